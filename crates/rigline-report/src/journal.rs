@@ -1,0 +1,204 @@
+//! The handle that everything writes events to.
+
+mod sanitize;
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::secrets::Secrets;
+use crate::text::{Keep, shorten};
+use crate::{
+    Action, Console, Diagnostic, Event, LintSummary, Location, Ndjson, Outcome, RunSummary,
+    ScriptOutput, Sink, Status, Topic,
+};
+
+/// The most characters of a value that [`Journal::quote`] puts in a sentence.
+const LONGEST_QUOTE: usize = 60;
+
+/// Where a run's events go. Clones share the sinks, the secrets and the current place.
+/// The default journal shows nothing.
+#[derive(Clone, Default)]
+pub struct Journal(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    sinks: Mutex<Vec<Box<dyn Sink>>>,
+    topics: Vec<Topic>,
+    secrets: RwLock<Secrets>,
+    location: Mutex<Option<Location>>,
+}
+
+/// The ways in which the command line uses stdout and stderr. Notices and progress always go to
+/// stderr.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// Results and the script's output on stdout.
+    Console,
+    /// The script's output on stdout and results on stderr.
+    ConsoleOnStderr,
+    /// NDJSON, and nothing else, on stdout.
+    Ndjson,
+}
+
+impl Journal {
+    /// A journal that writes each event to `sinks`, in order, before it returns.
+    pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
+        use Topic::*;
+        let mut topics = vec![Results, Actions, Notices, Output, Progress];
+        topics.retain(|&topic| sinks.iter().any(|sink| sink.shows(topic)));
+        Self(Arc::new(Shared {
+            sinks: Mutex::new(sinks),
+            topics,
+            ..Shared::default()
+        }))
+    }
+
+    /// A journal on the process's stdout and stderr. `verbose` adds a console line for each action.
+    pub fn standard(format: Format, verbose: bool) -> Self {
+        // The status line comes first, so that it is erased before another sink writes.
+        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Status::stderr())];
+        sinks.push(match format {
+            Format::Console => Box::new(Console::stdout().with_actions(verbose)),
+            Format::ConsoleOnStderr => Box::new(Console::stderr().with_actions(verbose)),
+            Format::Ndjson => Box::new(Ndjson::new(std::io::stdout())),
+        });
+        if format != Format::Ndjson {
+            sinks.push(Box::new(ScriptOutput::stdout()));
+        }
+        Self::new(sinks)
+    }
+
+    /// Whether any sink shows `topic`. Ask before building an event that is costly.
+    pub fn shows(&self, topic: Topic) -> bool {
+        self.0.topics.contains(&topic)
+    }
+
+    /// Writes an event.
+    pub fn emit(&self, mut event: Event) {
+        let topic = event.topic();
+        if !self.shows(topic) {
+            return;
+        }
+        sanitize::event(&mut event, &self.0.secrets.read());
+        for sink in self.0.sinks.lock().iter_mut() {
+            if sink.shows(topic) {
+                sink.write(&event);
+            }
+        }
+    }
+
+    /// Sets the place in the script that later actions are credited to.
+    pub fn at(&self, location: Location) {
+        *self.0.location.lock() = Some(location);
+    }
+
+    /// The place last given to [`Journal::at`].
+    pub fn location(&self) -> Option<Location> {
+        self.0.location.lock().clone()
+    }
+
+    /// Records something done to a machine. `detail` is formatted only if a sink shows it.
+    pub fn action(
+        &self,
+        machine: &str,
+        action: &'static str,
+        detail: impl Display,
+        duration: Duration,
+        ok: bool,
+    ) {
+        self.emit_with(Topic::Actions, || {
+            Event::Action(Action {
+                machine: machine.to_owned(),
+                action,
+                detail: detail.to_string(),
+                ok,
+                location: self.location(),
+                duration,
+            })
+        });
+    }
+
+    /// Tells the user one line.
+    pub fn notice(&self, message: impl Display) {
+        self.emit_with(Topic::Notices, || Event::Notice {
+            message: message.to_string(),
+        });
+    }
+
+    /// Passes on what the script prints or logs. No line end is added.
+    pub fn output(&self, text: impl Display) {
+        self.emit_with(Topic::Output, || Event::Output {
+            text: text.to_string(),
+        });
+    }
+
+    /// Shows what rigline is busy with, until the next event or [`Journal::clear_progress`].
+    pub fn progress(&self, text: impl Display) {
+        self.emit_with(Topic::Progress, || Event::Progress {
+            text: Some(text.to_string()),
+        });
+    }
+
+    /// Erases the progress text.
+    pub fn clear_progress(&self) {
+        self.emit(Event::Progress { text: None });
+    }
+
+    /// Reports a script that will not run, with the summary that closes its run.
+    pub fn refuse(&self, source_path: &str, problems: Vec<Diagnostic>) -> Outcome {
+        for diagnostic in problems {
+            self.emit(Event::ParseDiagnostic { diagnostic });
+        }
+        let summary = RunSummary::new(source_path, Outcome::Parse);
+        self.emit(Event::RunSummary(summary));
+        Outcome::Parse
+    }
+
+    /// Reports what `lint` found in one file, with its summary.
+    pub fn lint(&self, source_path: &str, problems: Vec<Diagnostic>) -> Outcome {
+        let ok = problems.is_empty();
+        let summary = LintSummary {
+            source_path: source_path.to_owned(),
+            ok,
+            problems: problems.len(),
+            error: None,
+        };
+        for diagnostic in problems {
+            self.emit(Event::LintDiagnostic { diagnostic });
+        }
+        self.emit(Event::LintSummary(summary));
+        if ok { Outcome::Passed } else { Outcome::Parse }
+    }
+
+    /// Shows `secret` as `***` in every later event: as it is, escaped, or wrapped over lines.
+    pub fn mask(&self, secret: &str) {
+        self.0.secrets.write().add(secret);
+    }
+
+    /// `text` with its secrets masked. Use it before cutting or encoding a text yourself.
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.0.secrets.read().mask(text)
+    }
+
+    /// `text` made fit for a sentence: masked, then shortened, then quoted and escaped.
+    pub fn quote(&self, text: &str) -> String {
+        let masked = self.0.secrets.read().mask_excerpt(text);
+        format!("{:?}", shorten(&masked, LONGEST_QUOTE, Keep::Ends))
+    }
+
+    fn emit_with(&self, topic: Topic, event: impl FnOnce() -> Event) {
+        if self.shows(topic) {
+            self.emit(event());
+        }
+    }
+}
+
+impl fmt::Debug for Journal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Journal").field(&self.0.topics).finish()
+    }
+}

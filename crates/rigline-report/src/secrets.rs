@@ -1,0 +1,137 @@
+//! Finds secrets in text and covers them.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::{Bound, Range};
+
+const COVER: &str = "***";
+
+/// A piece of a secret shorter than this says little, and would match ordinary text.
+const SHORTEST_PIECE: usize = 4;
+
+/// How far from the edge of an excerpt a cut secret is looked for.
+const LONGEST_PIECE: usize = 1024;
+
+/// Every spelling of every secret. The set is sorted, so a search takes logarithmic time in the
+/// number of secrets.
+pub(crate) struct Secrets {
+    spellings: BTreeSet<Vec<u8>>,
+    starts_one: [bool; 256],
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self {
+            spellings: BTreeSet::new(),
+            starts_one: [false; 256],
+        }
+    }
+}
+
+impl Secrets {
+    pub(crate) fn add(&mut self, secret: &str) {
+        // Output is often trimmed, and reports show a long value line by line.
+        let lines = secret.lines().map(str::trim);
+        let pieces = lines.filter(|line| line.len() >= SHORTEST_PIECE);
+        for plain in pieces.chain([secret.trim()]).filter(|s| !s.is_empty()) {
+            self.insert(plain);
+            for quoted in [format!("{plain:?}"), crate::Json::from(plain).to_string()] {
+                self.insert(&quoted[1..quoted.len() - 1]);
+            }
+        }
+    }
+
+    pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        cover(text, self.find(text))
+    }
+
+    /// Also covers a secret that the start or the end of `text` cuts through.
+    pub(crate) fn mask_excerpt<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut found = self.find(text);
+        let bytes = text.as_bytes();
+        for secret in &self.spellings {
+            let longest = secret.len().min(bytes.len()).min(LONGEST_PIECE);
+            let lengths = || (SHORTEST_PIECE..=longest).rev();
+            let head = lengths().find(|&n| secret.ends_with(&bytes[..n]));
+            let tail = lengths().find(|&n| bytes.ends_with(&secret[..n]));
+            found.extend(head.map(|n| 0..n));
+            found.extend(tail.map(|n| bytes.len() - n..bytes.len()));
+        }
+        cover(text, found)
+    }
+
+    /// The masked text before and after an offset. A secret that spans the offset goes after it.
+    pub(crate) fn mask_and_split(&self, text: &str, offset: usize) -> (String, String) {
+        let found = merge(self.find(text));
+        let spanning = found.iter().find(|range| range.contains(&offset));
+        let (before, after) = text.split_at(spanning.map_or(offset, |range| range.start));
+        (self.mask(before).into(), self.mask(after).into())
+    }
+
+    fn insert(&mut self, spelling: &str) {
+        self.starts_one[usize::from(spelling.as_bytes()[0])] = true;
+        self.spellings.insert(spelling.into());
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        if self.spellings.is_empty() {
+            return Vec::new();
+        }
+        let mut found: Vec<_> = self.occurrences(text.as_bytes()).collect();
+        // A screen wraps a secret at its right edge, so look again with the lines joined.
+        if text.contains('\n') {
+            let kept = text.bytes().enumerate();
+            let (offsets, joined): (Vec<_>, Vec<_>) =
+                kept.filter(|(_, byte)| !b"\r\n".contains(byte)).unzip();
+            let wrapped = self.occurrences(&joined);
+            found.extend(wrapped.map(|range| offsets[range.start]..offsets[range.end - 1] + 1));
+        }
+        found
+    }
+
+    fn occurrences(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        (0..text.len())
+            .filter(|&start| self.starts_one[usize::from(text[start])])
+            .filter_map(|start| Some(start..start + self.longest_at_start(&text[start..])?))
+    }
+
+    /// The spelling that sorts just before `text` is either the answer, or shares with `text`
+    /// all that a shorter answer could.
+    fn longest_at_start(&self, mut text: &[u8]) -> Option<usize> {
+        loop {
+            let up_to_text = (Bound::Unbounded, Bound::Included(text));
+            let nearest = self.spellings.range::<[u8], _>(up_to_text).next_back()?;
+            let shared = nearest.iter().zip(text).take_while(|(a, b)| a == b).count();
+            if shared == nearest.len() {
+                return Some(shared);
+            }
+            text = &text[..shared];
+        }
+    }
+}
+
+fn cover(text: &str, found: Vec<Range<usize>>) -> Cow<'_, str> {
+    if found.is_empty() {
+        return text.into();
+    }
+    let mut masked = String::new();
+    let mut shown_from = 0;
+    for range in merge(found) {
+        masked += &text[shown_from..range.start];
+        masked += COVER;
+        shown_from = range.end;
+    }
+    (masked + &text[shown_from..]).into()
+}
+
+fn merge(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    ranges
+}
