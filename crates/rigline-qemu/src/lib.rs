@@ -1,0 +1,15 @@
+//! QEMU as a value and as a supervised process.
+//!
+//! A [`Hardware`] and a [`Start`] compute a command line; [`Qemu`] runs it. Every channel to QEMU
+//! is an inherited descriptor, so there is no socket path to outgrow, guess or leave behind.
+
+mod command;
+mod error;
+mod migration;
+mod monitor;
+mod process;
+mod tether;
+
+pub use command::{Accelerator, Hardware, Linux, Memory, Start};
+pub use error::QemuError;
+pub use process::{Cause, Exit, Ports, Qemu};
