@@ -1,0 +1,178 @@
+//! Fills holes, and tells the journal every secret that passes through.
+
+use std::collections::HashMap;
+
+use rigline_report::{Diagnostic, Journal};
+
+use crate::expr::{BUILT_INS, BuiltIn, Filling, Hole, Term};
+use crate::inputs::clock::Clock;
+use crate::inputs::random::Draws;
+use crate::{Failure, Inputs, Name, Now, Value, lexer, limits};
+
+pub(crate) struct Variables {
+    values: HashMap<Name, Value>,
+    environment: HashMap<String, String>,
+    journal: Journal,
+    seed: Option<i32>,
+    now: Option<Now>,
+    draws: Draws,
+    clock: Clock,
+}
+
+impl Variables {
+    pub(crate) fn new(inputs: Inputs, journal: Journal) -> Self {
+        let mut variables = Self {
+            values: HashMap::new(),
+            environment: HashMap::new(),
+            journal,
+            seed: inputs.seed,
+            now: inputs.now,
+            draws: Draws::new(None),
+            clock: Clock::starting_at(None),
+        };
+        for (full_name, value) in &inputs.process_env {
+            if let Some(name) = inputs
+                .env_prefix
+                .as_ref()
+                .and_then(|p| without_prefix(full_name, p))
+            {
+                variables.mask(&Name::new(full_name), value);
+                variables.set(&Name::new(name), value.as_str().into());
+            }
+        }
+        for (name, value) in inputs.vars {
+            variables.set(&Name::new(&name), value.into());
+        }
+        for (name, value) in &inputs.env_file {
+            variables.mask(&Name::new(name), value);
+        }
+        variables
+            .environment
+            .extend(inputs.process_env.into_iter().chain(inputs.env_file));
+        variables
+    }
+
+    /// Starts the seeded sequences and the clock from their beginning.
+    pub(crate) fn restart(&mut self) {
+        self.draws = Draws::new(self.seed);
+        self.clock = Clock::starting_at(self.now.clone());
+    }
+
+    pub(crate) fn set(&mut self, name: &Name, value: Value) {
+        self.mask_value(name, &value);
+        self.replace(name, Some(value));
+    }
+
+    /// Binds or unbinds a name without masking, and gives its earlier value.
+    pub(crate) fn replace(&mut self, name: &Name, value: Option<Value>) -> Option<Value> {
+        match value {
+            Some(value) => self.values.insert(name.clone(), value),
+            None => self.values.remove(name),
+        }
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
+        self.values.keys()
+    }
+
+    pub(crate) fn evaluate(&mut self, term: &Term) -> Result<Value, Failure> {
+        match term {
+            Term::Literal(value) => Ok(value.clone()),
+            Term::Hole(hole) => self
+                .fill(hole)
+                .map_err(|problem| Failure::unavailable(problem.at(hole.location.clone()))),
+            Term::Template(parts) => {
+                let mut text = String::new();
+                for part in parts.iter() {
+                    text += &self.evaluate(part)?.to_text();
+                    if text.len() > limits::STRING_BYTES {
+                        return Err(
+                            limits::exceeded(limits::STRING_BYTES, "bytes in a string").into()
+                        );
+                    }
+                }
+                Ok(text.into())
+            }
+        }
+    }
+
+    /// Masks what a hole would read from the environment. The parser calls this, so that the
+    /// secret is known even to reports about earlier lines.
+    pub(crate) fn mask_environment(&self, hole: &Hole) {
+        if let Filling::Environment { name, fallback } = &hole.filling {
+            for value in self
+                .environment
+                .get(name.as_str())
+                .into_iter()
+                .chain(fallback)
+            {
+                self.mask(name, value);
+            }
+        }
+    }
+
+    /// Null and booleans tell nothing, and masking them would garble reports.
+    pub(crate) fn mask_value(&self, name: &Name, value: &Value) {
+        if name.is_secret() && !matches!(value, Value::Null | Value::Bool(_)) {
+            self.mask(name, &value.to_text());
+        }
+    }
+
+    pub(crate) fn mask(&self, name: &Name, value: &str) {
+        if name.is_secret() {
+            // An env file keeps quotes, which a shell would take off.
+            self.journal.mask(crate::expr::unquoted(value));
+        }
+    }
+
+    fn fill(&mut self, hole: &Hole) -> Result<Value, Diagnostic> {
+        Ok(match &hole.filling {
+            Filling::Variable(name) => {
+                let value = self.values.get(name).cloned();
+                value.ok_or_else(|| undefined(name, self.names().take(MOST_CANDIDATES)))?
+            }
+            Filling::Environment { name, fallback } => {
+                let set = self
+                    .environment
+                    .get(name.as_str())
+                    .filter(|value| !value.is_empty());
+                set.or(fallback.as_ref())
+                    .ok_or_else(|| unset(name))?
+                    .as_str()
+                    .into()
+            }
+            Filling::BuiltIn(BuiltIn::Today) => self.clock.today().into(),
+            Filling::BuiltIn(BuiltIn::Now) => self.clock.now().into(),
+            Filling::BuiltIn(BuiltIn::Uuid) => self.draws.uuid().into(),
+            Filling::BuiltIn(BuiltIn::Random) => self.draws.number().into(),
+        })
+    }
+}
+
+/// Keeps a script with very many variables and very many typos from taking quadratic time.
+pub(crate) const MOST_CANDIDATES: usize = 1000;
+
+pub(crate) fn undefined<'a>(name: &Name, known: impl Iterator<Item = &'a Name>) -> Diagnostic {
+    let message = format!("The variable '{name}' is not defined.");
+    let hint = if lexer::is_identifier(name.as_str()) {
+        format!("Set it with `@{name} = …`, or pass --var {name}=… and list it in @expects.")
+    } else {
+        "For the braces themselves write \\{{, or use a '…' string.".into()
+    };
+    let built_ins = BUILT_INS.into_iter().map(|(name, _)| name);
+    let known = known.map(Name::as_str).chain(built_ins);
+    Diagnostic::new("resolve-variable", message)
+        .hint(hint)
+        .suggesting(name.as_str(), known)
+}
+
+fn unset(name: &Name) -> Diagnostic {
+    let message = format!("The environment variable {name} is unset or empty.");
+    let hint = format!("Set it, pass --env-file, or write {{{{env:{name} ?? fallback}}}}.");
+    Diagnostic::new("resolve-env", message).hint(hint)
+}
+
+fn without_prefix<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = name.split_at_checked(prefix.len())?;
+    (start.to_lowercase() == prefix.to_lowercase() && !rest.is_empty()).then_some(rest)
+}
