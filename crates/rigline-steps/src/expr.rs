@@ -96,7 +96,7 @@ impl Filling {
                     Some((name, fallback)) => (name, Some(unquoted(fallback.trim()).into())),
                     None => (rest, None),
                 };
-                let name = Name::new(name.trim());
+                let name = Name::in_environment(name.trim());
                 Self::Environment { name, fallback }
             }
             _ => Self::Variable(Name::new(content)),

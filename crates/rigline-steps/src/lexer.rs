@@ -9,6 +9,10 @@ use rigline_report::{Diagnostic, Location, Source};
 use crate::expr::{Hole, Term};
 use crate::{Value, limits};
 
+/// The hint for braces that were not meant as a hole.
+pub(crate) const LITERAL_BRACES: &str =
+    "For the braces themselves write \\{{, or use a '…' string.";
+
 /// Longer marks come before the ones that they start with.
 const MARKS: [&str; 15] = [
     "==", "!=", "<=", ">=", "->", "=", "<", ">", "/", "(", ")", "[", "]", ",", ".",

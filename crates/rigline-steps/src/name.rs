@@ -19,6 +19,9 @@ const SECRET_WORDS: [&str; 10] = [
     "auth",
 ];
 
+/// The shell's working folders. Masking them would cover the start of most paths.
+const FOLDER_VARIABLES: [&str; 2] = ["PWD", "OLDPWD"];
+
 /// A name without its `@`. Names that differ only in case are equal.
 #[derive(Debug, Clone)]
 pub struct Name {
@@ -36,6 +39,13 @@ impl Name {
             is_secret: SECRET_WORDS.iter().any(|word| lowercase.contains(word)),
             lowercase: lowercase.into(),
         }
+    }
+
+    /// The name of an environment variable.
+    pub(crate) fn in_environment(spelling: &str) -> Self {
+        let mut name = Self::new(spelling);
+        name.is_secret &= !FOLDER_VARIABLES.contains(&spelling);
+        name
     }
 
     /// The name as the script spells it.

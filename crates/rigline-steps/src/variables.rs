@@ -36,7 +36,7 @@ impl Variables {
                 .as_ref()
                 .and_then(|p| without_prefix(full_name, p))
             {
-                variables.mask(&Name::new(full_name), value);
+                variables.mask(&Name::in_environment(full_name), value);
                 variables.set(&Name::new(name), value.as_str().into());
             }
         }
@@ -157,7 +157,7 @@ pub(crate) fn undefined<'a>(name: &Name, known: impl Iterator<Item = &'a Name>) 
     let hint = if lexer::is_identifier(name.as_str()) {
         format!("Set it with `@{name} = …`, or pass --var {name}=… and list it in @expects.")
     } else {
-        "For the braces themselves write \\{{, or use a '…' string.".into()
+        lexer::LITERAL_BRACES.into()
     };
     let built_ins = BUILT_INS.into_iter().map(|(name, _)| name);
     let known = known.map(Name::as_str).chain(built_ins);

@@ -4,11 +4,9 @@ use std::rc::Rc;
 
 use rigline_report::{Diagnostic, Location};
 
-use super::{Lexer, is_blank};
+use super::{LITERAL_BRACES, Lexer, is_blank};
 use crate::Value;
 use crate::expr::{Filling, Hole, Term};
-
-const LITERAL_BRACES: &str = "For the braces themselves write \\{{, or use a '…' string.";
 
 impl Lexer<'_> {
     pub(super) fn string(&mut self, quote: char) -> Term {

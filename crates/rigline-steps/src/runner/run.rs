@@ -178,6 +178,7 @@ impl<'a> Run<'a> {
             self.cleanup_is_halted |= statement.in_cleanup;
             self.body_is_halted |= !statement.in_cleanup;
             diagnostic.kind = "state-requires-unmet";
+            diagnostic.message += " Skipping the rest, up to a CLEANUP.";
             diagnostic.location = None;
             return (Verdict::Skipped, *diagnostic);
         }
