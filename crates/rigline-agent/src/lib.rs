@@ -1,0 +1,15 @@
+//! Runs programs and copies files for rigline, in a guest or on the local host.
+//!
+//! The agent is one thread around one `poll`. In an emulated guest a second thread would cost more
+//! than most requests do, and nothing here blocks for long.
+
+mod child;
+mod counters;
+mod guest;
+mod job;
+mod kill;
+mod server;
+mod signals;
+pub mod tree;
+
+pub use server::{Role, serve};
