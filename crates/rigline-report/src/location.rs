@@ -5,6 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+/// A line is masked whole each time it is quoted, so one with more bytes than this is not quoted.
+const LONGEST_QUOTED_LINE: usize = 1 << 20;
+
 /// A place in a script, printed as `FILE:LINE:COL`. Cloning one copies no text.
 #[derive(Clone)]
 pub struct Location {
@@ -118,8 +121,12 @@ impl Source {
     }
 
     fn line(&self, number: u32) -> Option<&str> {
-        let start = self.line_starts().get((number as usize).checked_sub(1)?)?;
-        self.text()[*start..].lines().next()
+        let starts = self.line_starts();
+        let start = *starts.get((number as usize).checked_sub(1)?)?;
+        let end = starts
+            .get(number as usize)
+            .map_or(self.text().len(), |&end| end);
+        (end - start <= LONGEST_QUOTED_LINE).then(|| self.text()[start..end].lines().next())?
     }
 
     fn line_starts(&self) -> &[usize] {

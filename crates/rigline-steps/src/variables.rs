@@ -9,6 +9,9 @@ use crate::inputs::clock::Clock;
 use crate::inputs::random::Draws;
 use crate::{Failure, Inputs, Name, Now, Value, lexer, limits};
 
+/// Keeps a run with very many variables and very many typos from taking quadratic time.
+const MOST_CANDIDATES: usize = 1000;
+
 pub(crate) struct Variables {
     values: HashMap<Name, Value>,
     environment: HashMap<String, String>,
@@ -148,9 +151,6 @@ impl Variables {
         })
     }
 }
-
-/// Keeps a script with very many variables and very many typos from taking quadratic time.
-pub(crate) const MOST_CANDIDATES: usize = 1000;
 
 pub(crate) fn undefined<'a>(name: &Name, known: impl Iterator<Item = &'a Name>) -> Diagnostic {
     let message = format!("The variable '{name}' is not defined.");

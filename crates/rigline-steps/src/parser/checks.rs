@@ -11,7 +11,7 @@ use crate::expr::Filling;
 use crate::lexer::{self, Line, TokenKind};
 use crate::script::{Dialect, Form, Statement};
 use crate::session::{Kind, Sessions, unknown_session};
-use crate::variables::{MOST_CANDIDATES, Variables, undefined};
+use crate::variables::{Variables, undefined};
 use crate::{Check, Name, core_verbs};
 
 pub(super) struct Checks {
@@ -115,7 +115,7 @@ impl Checks {
                 break;
             }
             if !self.variables.contains(name) {
-                let problem = undefined(name, self.variables.iter().take(MOST_CANDIDATES));
+                let problem = undefined(name, self.variables.iter());
                 problems.add_for(*rank, problem.at(location.clone()));
             }
         }
