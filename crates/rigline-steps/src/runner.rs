@@ -18,7 +18,7 @@ use crate::{Inputs, Language, Loader, Mode, Script};
 use run::Run;
 
 /// Runs scripts. Variables and sessions last from one script to the next, so each test file gets
-/// a runner of its own. Dropping it closes the sessions.
+/// a runner of its own. Dropping it closes the sessions, newest first.
 ///
 /// A path that ends in `.visc` is treated as that dialect, and any other as `.rig`.
 pub struct Runner {

@@ -84,11 +84,13 @@ impl Kind {
 pub(crate) struct Sessions {
     open: HashMap<Option<Name>, Entry>,
     active: Option<Option<Name>>,
+    opened_so_far: u64,
 }
 
 struct Entry {
     session: Box<dyn AnySession>,
     opened_by: &'static str,
+    serial: u64,
 }
 
 impl Sessions {
@@ -100,11 +102,13 @@ impl Sessions {
     ) -> Result<(), Failure> {
         self.active = None;
         self.open.remove(name);
+        self.opened_so_far += 1;
         self.open.insert(
             name.clone(),
             Entry {
                 session: open()?,
                 opened_by,
+                serial: self.opened_so_far,
             },
         );
         self.active = Some(name.clone());
@@ -171,6 +175,14 @@ impl Sessions {
 
     fn active_entry(&self) -> Option<&Entry> {
         self.open.get(self.active.as_ref()?)
+    }
+}
+
+impl Drop for Sessions {
+    /// Closes the newest first, since it may depend on an older one.
+    fn drop(&mut self) {
+        let mut entries: Vec<_> = self.open.drain().map(|(_, entry)| entry).collect();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.serial));
     }
 }
 
