@@ -35,6 +35,8 @@ pub struct Driver {
     queries: Queries,
     buffer: Vec<u8>,
     bytes_read: u64,
+    /// Where the output must end that was written before typing became due.
+    backlog_end: Option<u64>,
     /// The room that the last `advance` was given.
     room: usize,
     /// Something happened that `advance` has not acted on.
@@ -65,8 +67,6 @@ struct Request {
     id: RequestId,
     bytes: Vec<u8>,
     goal: Goal,
-    /// Where the output that the program wrote before it was seen waiting must end.
-    backlog_end: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +88,7 @@ impl Driver {
             queries: Queries::default(),
             buffer: vec![0; BATCH],
             bytes_read: 0,
+            backlog_end: None,
             room: BATCH,
             is_stale: false,
         })
@@ -136,14 +137,11 @@ impl Driver {
                 let goal = match when {
                     When::Now => return self.keyboard.push(id, bytes),
                     When::Waiting => Goal::Waiting,
+                    // Whoever was judged to listen to the start of a line also gets the rest.
+                    When::Listening if self.keyboard.is_mid_line() => Goal::Calm,
                     When::Listening => Goal::Listening,
                 };
-                self.waiting.push_back(Request {
-                    id,
-                    bytes,
-                    goal,
-                    backlog_end: None,
-                });
+                self.waiting.push_back(Request { id, bytes, goal });
             }
             Command::Withdraw { id } => {
                 self.waiting.retain(|request| request.id != id);
@@ -223,26 +221,28 @@ impl Driver {
             }
             _ => None,
         };
+        let has_input_due = !self.keyboard.is_empty() && self.keyboard.hold().is_none();
         let backlog_end = self.bytes_read + KERNEL_BACKLOG;
         let stream = self.read(events);
+
+        // Output from before the typing must be reported before it, or it could pass for the echo.
+        if (reached.is_some() || has_input_due) && stream == Stream::MayHaveMore && self.room > 0 {
+            self.is_stale = self.bytes_read < *self.backlog_end.get_or_insert(backlog_end);
+            if self.is_stale {
+                return;
+            }
+        }
+        self.backlog_end
+            .take_if(|_| reached.is_some() || goal.is_none());
 
         if let Some(certainty) = reached {
             if !self.keyboard.is_empty() {
                 self.keyboard.release();
-            } else if let Some(mut request) = self.waiting.pop_front() {
-                let backlog_end = *request.backlog_end.get_or_insert(backlog_end);
-                if stream == Stream::MayHaveMore && self.bytes_read < backlog_end {
-                    self.waiting.push_front(request);
-                } else if self.queries.hold_if_asked() {
-                    events.push(Event::Asked);
-                    self.waiting.push_front(request);
-                } else {
-                    events.push(Event::Waiting {
-                        id: request.id,
-                        certainty,
-                    });
-                    self.keyboard.push(request.id, request.bytes);
-                }
+            } else if self.queries.hold_if_asked() {
+                events.push(Event::Asked);
+            } else if let Some(Request { id, bytes, .. }) = self.waiting.pop_front() {
+                events.push(Event::Waiting { id, certainty });
+                self.keyboard.push(id, bytes);
             }
         }
         if self.keyboard.type_into(&self.master, events)

@@ -55,6 +55,10 @@ impl Keyboard {
         self.queue.is_empty()
     }
 
+    pub fn is_mid_line(&self) -> bool {
+        self.column > 0
+    }
+
     pub fn hold(&self) -> Option<Hold> {
         self.hold
     }
@@ -132,11 +136,7 @@ fn next_piece(bytes: &[u8], mut column: usize, modes: &Modes) -> (usize, bool) {
     for (index, &byte) in bytes.iter().enumerate() {
         column = step(column, byte, modes);
         if column > LINE_LIMIT {
-            let starts_character = |&at: &usize| bytes[at] & 0xc0 != 0x80;
-            let cut = (index.saturating_sub(3)..=index)
-                .rev()
-                .find(starts_character);
-            return (cut.unwrap_or(index), true);
+            return (cut_between_characters(bytes, index), true);
         }
         let is_long = index >= LINE_LIMIT && (column == 0 || !modes.canonical);
         if is_long || (modes.echo && modes.is_newline(byte)) {
@@ -144,6 +144,17 @@ fn next_piece(bytes: &[u8], mut column: usize, modes: &Modes) -> (usize, bool) {
         }
     }
     (bytes.len(), false)
+}
+
+/// Where to cut input, at or just before `limit`, so that a UTF-8 character stays whole. Other
+/// output could otherwise land inside its echo.
+pub fn cut_between_characters(bytes: &[u8], limit: usize) -> usize {
+    let limit = limit.min(bytes.len());
+    let is_boundary = |&at: &usize| bytes.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+    (limit.saturating_sub(3)..=limit)
+        .rev()
+        .find(is_boundary)
+        .unwrap_or(limit)
 }
 
 /// The length of the kernel's unfinished line after one more byte.

@@ -36,4 +36,5 @@ mod readiness;
 
 pub use device::attach;
 pub use driver::{Driver, Interest};
+pub use keyboard::cut_between_characters;
 pub use message::{Certainty, Command, Event, Exit, Modes, Refusal, RequestId, Size, When};

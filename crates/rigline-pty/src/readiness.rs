@@ -130,7 +130,7 @@ impl Readiness {
             }
             (_, Reader::None) => {
                 // A program may throw typed keys away as it leaves line mode, so let it leave.
-                let polls = !master.modes().ok()?.canonical || empty_for >= LONGEST_DOUBT;
+                let polls = !master.modes().ok()?.canonical || empty_for >= QUIET_IN_LINE_MODE;
                 polls.then_some(Certainty::Assumed)
             }
         }

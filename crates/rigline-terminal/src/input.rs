@@ -1,5 +1,6 @@
 //! Typing, and waiting for the program to want it.
 
+use rigline_pty::cut_between_characters;
 use rigline_wait::Deadline;
 
 use crate::shared::{Halt, Wait};
@@ -56,12 +57,15 @@ impl Terminal {
         deadline: &Deadline,
     ) -> Result<(), Error> {
         let mut wait = self.shared.wait();
-        let mut pieces = bytes.as_ref().chunks(LARGEST_INPUT);
-        wait.type_bytes(when, pieces.next().unwrap_or_default(), deadline, |_| {})?;
-        pieces.try_for_each(|piece| {
-            wait.type_bytes(When::Now, piece, deadline, |_| {})
-                .map(drop)
-        })
+        let (mut when, mut rest) = (when, bytes.as_ref());
+        loop {
+            let (piece, later) = rest.split_at(cut_between_characters(rest, LARGEST_INPUT));
+            wait.type_bytes(when, piece, deadline, |_| {})?;
+            if later.is_empty() {
+                return Ok(());
+            }
+            (when, rest) = (When::Now, later);
+        }
     }
 
     /// Waits until the program is blocked on the terminal, with all its input taken and all its

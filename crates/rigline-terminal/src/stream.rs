@@ -9,7 +9,7 @@ use std::thread::Builder;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rigline_pty::RequestId;
+use rigline_pty::{RequestId, cut_between_characters};
 
 use crate::{Certainty, Command, Event, Inlet, Port, When};
 
@@ -163,7 +163,8 @@ impl Line {
         let mut queue = self.queue.lock();
         while !queue.is_closed {
             if let Some(input) = queue.due.front_mut() {
-                let piece: Vec<u8> = input.bytes.drain(..input.bytes.len().min(PIECE)).collect();
+                let length = cut_between_characters(input.bytes.make_contiguous(), PIECE);
+                let piece: Vec<u8> = input.bytes.drain(..length).collect();
                 let done = queue.due.pop_front_if(|input| input.bytes.is_empty());
                 // The answer to a query draws no reply, and the prompt before it still stands.
                 if piece.contains(&b'\r') || piece.contains(&b'\n') {

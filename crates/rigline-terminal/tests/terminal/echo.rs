@@ -108,7 +108,7 @@ fn lines_typed_ahead_leave_no_trace() {
     for words in SHELLS {
         let shell = run(words);
         shell
-            .send_line_now("echo $((1 + 1)) # secret", &soon())
+            .send_line_now("x=secret; echo $((1 + 1))", &soon())
             .unwrap();
         shell
             .send_line("echo $((2 + 2)); sleep 0.2", &soon())
@@ -116,7 +116,7 @@ fn lines_typed_ahead_leave_no_trace() {
         let mut output = shell.sees("4\n");
         shell
             .send(
-                "echo $((3 + 3)) # secret\recho $((4 + 4)) # secret\r",
+                "x=secret; echo $((3 + 3))\rx=secret; echo $((4 + 4))\r",
                 &soon(),
             )
             .unwrap();

@@ -21,7 +21,7 @@ fn every_way_of_blocking_on_the_terminal_is_seen() {
         "open('/dev/tty').read()",
         "select.select([0], [], [])",
         "select.select([os.dup2(os.open('/dev/tty', 0), 700)], [], [])",
-        "p = select.poll(); p.register(os.pipe()[0]); p.register(0); p.poll()",
+        "p = select.poll(); p.register(os.pipe()[0]); p.register(0, 1); p.poll()",
         "e = select.epoll(); e.register(0, select.EPOLLIN); e.poll()",
         "i, o = select.epoll(), select.epoll(); i.register(0, 1); o.register(i, 1); o.poll()",
         "i = select.epoll(); i.register(0, 1); select.select([i], [], [])",
@@ -64,7 +64,7 @@ fn being_busy_with_anything_else_is_not_waiting() {
 fn a_stopped_process_waits_again_only_once_it_is_continued() {
     for call in [
         "os.read(0, 1)",
-        "p = select.poll(); p.register(0); p.poll(10**7)",
+        "p = select.poll(); p.register(0, 1); p.poll(10**7)",
     ] {
         let terminal = python(&format!("print(os.getpid())\n{call}"));
         let pid = terminal.rest();

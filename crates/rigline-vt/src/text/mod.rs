@@ -109,6 +109,7 @@ impl Text {
         self.is_awaited = certainty == Certainty::Known;
         if self.is_awaited {
             editor.settle(page);
+            self.line_began_at = None;
         }
     }
 }
