@@ -141,7 +141,7 @@ fn between(argument: &str) -> Result<Verb, Problem<'_>> {
     let (low, high) = (bound(first)?, bound(second)?);
     nothing_more(rest.trim_start(), "the two numbers")?;
     if low > high {
-        return Err(expected("a number no lower than the first", second, hint));
+        return Err(expected("the higher number", second, hint));
     }
     Ok(Verb::Between(low..=high))
 }
@@ -258,7 +258,7 @@ mod tests {
             t:2:9: Expected a time in milliseconds here.
             t:3:8: Expected a time in milliseconds here.
             t:4:10: Expected a number here.
-            t:5:11: Expected a number no lower than the first here.
+            t:5:11: Expected the higher number here.
             t:6:13: Nothing may follow the two numbers.
             t:7:9: Expected a number here.
             t:8:12: Expected a key code here.
@@ -266,7 +266,8 @@ mod tests {
             t:10:6: Nothing may follow PASS.
             t:11:7: EXPECT needs the text to look for.
             t:12:1: SCRIPT belongs on the first line only.
-        "#]].assert_eq(&problems);
+        "#]]
+        .assert_eq(&problems);
     }
 
     proptest! {

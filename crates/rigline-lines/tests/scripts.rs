@@ -235,6 +235,10 @@ fn capture_saves_the_screen() {
 fn failures_explain_themselves() {
     let script = "SCRIPT sh\necho Hello, wrold\necho 51\nEXPECT Hello, world\nBETWEEN 48 50";
     let console = run_with(&Options::default(), script).console;
+    let console: String = console
+        .lines()
+        .flat_map(|line| [&line[2..], "\n"])
+        .collect();
     expect![[r#"
           ✗ EXPECT Hello, world
             assert-failed  test.script:4:1
@@ -257,5 +261,6 @@ fn failures_explain_themselves() {
             last remaining lines:
               | Hello, wrold
               | 51
-    "#]].assert_eq(&console);
+    "#]]
+    .assert_eq(&console);
 }

@@ -17,6 +17,8 @@ use crate::{Command, Event, Exit, RequestId, Size, When};
 
 /// The most output in one event.
 const BATCH: usize = 32 * 1024;
+/// A read that returns less than this has most likely emptied the kernel's buffer.
+const SHORT_READ: usize = 2048;
 /// More than the kernel buffers. Whatever was written before some moment is among this many bytes
 /// after it, even if a background job never lets the stream run dry.
 const KERNEL_BACKLOG: u64 = 128 * 1024;
@@ -168,7 +170,7 @@ impl Driver {
                 give_up,
                 backlog_end,
             } => {
-                let stream = self.read(events);
+                let stream = self.read(true, events);
                 let has_backlog = stream == Stream::MayHaveMore && self.bytes_read < backlog_end;
                 if stream == Stream::Closed || (!has_backlog && Instant::now() >= give_up) {
                     self.phase = Phase::Ended;
@@ -223,10 +225,10 @@ impl Driver {
         };
         let has_input_due = !self.keyboard.is_empty() && self.keyboard.hold().is_none();
         let backlog_end = self.bytes_read + KERNEL_BACKLOG;
-        let stream = self.read(events);
-
         // Output from before the typing must be reported before it, or it could pass for the echo.
-        if (reached.is_some() || has_input_due) && stream == Stream::MayHaveMore && self.room > 0 {
+        let must_drain = reached.is_some() || has_input_due;
+        let stream = self.read(must_drain, events);
+        if must_drain && stream == Stream::MayHaveMore && self.room > 0 {
             self.is_stale = self.bytes_read < *self.backlog_end.get_or_insert(backlog_end);
             if self.is_stale {
                 return;
@@ -253,8 +255,9 @@ impl Driver {
     }
 
     /// Reads until the stream is dry or the room is used. An empty read first waits for the kernel
-    /// worker that carries output, so a dry stream has nothing on its way.
-    fn read(&mut self, events: &mut Vec<Event>) -> Stream {
+    /// worker that carries output, so a dry stream has nothing on its way. That wait is slow, so
+    /// unless the stream `must_drain`, a short read is the last.
+    fn read(&mut self, must_drain: bool, events: &mut Vec<Event>) -> Stream {
         let limit = self.room.min(self.buffer.len());
         let mut filled = 0;
         let stream = loop {
@@ -262,6 +265,10 @@ impl Driver {
                 break Stream::MayHaveMore;
             }
             match rustix::io::read(&self.master.fd, &mut self.buffer[filled..limit]) {
+                Ok(count @ 1..SHORT_READ) if !must_drain => {
+                    filled += count;
+                    break Stream::MayHaveMore;
+                }
                 Ok(count @ 1..) => filled += count,
                 Err(Errno::AGAIN) => break Stream::Dry,
                 Err(Errno::INTR) => {}

@@ -47,11 +47,12 @@ impl Terminal {
                 }
             }
             if let Err(halt) = wait.pause(deadline) {
-                let is_last_look = !matches!(halt, Halt::Stopped(Stop::Cancelled));
-                match undecided_since.and_then(|_| search.conclude(wait.state.vt.stream(view))) {
-                    Some(end) if is_last_look => break end,
-                    _ => return Err(wait.error(halt, &pattern.to_string(), pattern.text())),
+                let is_last_look =
+                    matches!(halt, Halt::Stopped(Stop::TimedOut(_)) | Halt::Ended(_));
+                if is_last_look && let Some(end) = search.conclude(wait.state.vt.stream(view)) {
+                    break end;
                 }
+                return Err(wait.error(halt, &pattern.to_string(), pattern.text()));
             }
         };
         Ok(wait.state.vt.stream(view).take_to(end).into())

@@ -29,6 +29,7 @@ mod expect;
 mod input;
 mod local;
 mod port;
+mod rest;
 mod shared;
 mod spawn;
 mod state;

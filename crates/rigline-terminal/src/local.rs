@@ -4,7 +4,7 @@
 //! waits runs the driver itself, and a caretaker thread steps in only once nobody has for a while.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
@@ -12,16 +12,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rigline_pty::{Driver, Interest};
-use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
+use rustix::io::ioctl_fionread;
 
+use crate::rest::{Alarm, Spin};
 use crate::{Command, Event, Exit, Inlet, Port, Size, Terminal};
 
 /// How long the driver must have been left alone before the caretaker runs it.
 const NEGLECT: Duration = Duration::from_millis(1);
-/// How long after typing a waiting thread keeps looking before it sleeps.
-const SPIN: Duration = Duration::from_micros(100);
-/// One read's worth. Handling it before the next read lets the program refill the buffer meanwhile.
-const ROOM: usize = 4096;
+/// The most that one read returns. Handling it before the next read lets the program refill the
+/// buffer meanwhile.
+const ROOM: usize = 4095;
 
 /// A process that was started on a local terminal.
 pub struct Program {
@@ -137,7 +137,7 @@ struct Pty {
 struct Engine {
     driver: Driver,
     events: Vec<Event>,
-    spin_until: Instant,
+    spin: Spin,
 }
 
 enum Note {
@@ -153,7 +153,7 @@ impl Pty {
             engine: Mutex::new(Engine {
                 driver,
                 events: Vec::new(),
-                spin_until: Instant::now(),
+                spin: Spin::new(),
             }),
             inlet,
             notes: Mutex::default(),
@@ -173,21 +173,19 @@ impl Pty {
 
     fn drive(&self, until: Instant, is_over: &dyn Fn() -> bool) {
         let mut engine = self.engine.lock();
-        while !is_over() {
-            self.step(&mut engine);
-            let now = Instant::now();
-            if is_over() || now >= until {
-                return;
-            }
-            if now < engine.spin_until {
-                std::thread::yield_now();
-                continue;
-            }
+        let has_news = || is_over() || !self.notes.lock().is_empty();
+        while !is_over() && Instant::now() < until {
             let Interest { flags, timer } = engine.driver.interest();
-            let timer = Some(timer.map_or(until - now, |timer| timer.min(until - now)));
-            let has_news = || is_over() || !self.notes.lock().is_empty();
-            self.waiter
-                .sleep(self.master.as_fd(), Interest { flags, timer }, has_news);
+            let wake_at = timer.map_or(until, |timer| until.min(Instant::now() + timer));
+            // Unlike a read or a poll, this never waits for the kernel's worker.
+            let has_output = || ioctl_fionread(&self.master).is_ok_and(|count| count > 0);
+            let is_due = || has_news() || Instant::now() >= wake_at || has_output();
+            if !engine.spin.until(is_due) {
+                let timer = Some(wake_at.saturating_duration_since(Instant::now()));
+                self.waiter
+                    .sleep(self.master.as_fd(), Interest { flags, timer }, has_news);
+            }
+            self.step(&mut engine);
         }
     }
 
@@ -217,60 +215,22 @@ impl Pty {
     fn step(&self, engine: &mut Engine) {
         for note in self.notes.lock().drain(..) {
             match note {
-                Note::Command(command) => {
-                    engine.spin_until = Instant::now() + SPIN;
-                    engine.driver.command(command);
-                }
+                Note::Command(command) => engine.driver.command(command),
                 Note::Exited(exit) => engine.driver.exited(exit),
             }
         }
         engine.driver.advance(ROOM, &mut engine.events);
+        // In a flood, spinning would take a processor from the program and from the kernel.
+        if engine
+            .events
+            .iter()
+            .any(|event| !matches!(event, Event::Output(_)))
+        {
+            engine.spin.renew();
+        }
         engine
             .events
             .drain(..)
             .for_each(|event| self.inlet.push(event));
-    }
-}
-
-/// Wakes one sleeping thread, and costs no system call if that thread is awake.
-struct Alarm {
-    fd: OwnedFd,
-    is_set: AtomicBool,
-}
-
-impl Alarm {
-    fn new() -> io::Result<Self> {
-        let fd = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self {
-            fd,
-            is_set: AtomicBool::new(false),
-        })
-    }
-
-    fn ring(&self) {
-        if self.is_set.swap(false, SeqCst) {
-            // It fails only if the counter is full, and then the sleeper wakes anyway.
-            let _ = rustix::io::write(&self.fd, &1u64.to_ne_bytes());
-        }
-    }
-
-    /// Sleeps until the driver needs attention or the alarm rings. `has_news` is asked once the
-    /// alarm is set, for what happened just before.
-    fn sleep(&self, master: BorrowedFd, interest: Interest, has_news: impl Fn() -> bool) {
-        self.is_set.store(true, SeqCst);
-        if !has_news() {
-            let mut fds = [
-                PollFd::new(&self.fd, PollFlags::IN),
-                PollFd::new(&master, interest.flags),
-            ];
-            let count = if interest.flags.is_empty() { 1 } else { 2 };
-            let timer = interest.timer.and_then(|timer| timer.try_into().ok());
-            // Any failure is a wake-up for nothing, and the caller looks again.
-            let _ = poll(&mut fds[..count], timer.as_ref());
-            if !fds[0].revents().is_empty() {
-                let _ = rustix::io::read(&self.fd, &mut [0; 8]);
-            }
-        }
-        self.is_set.store(false, SeqCst);
     }
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::shared::Shared;
-use crate::{Command, End, Event};
+use crate::state::State;
+use crate::{Command, Event};
 
 /// Carries a terminal's commands to a [`rigline_pty::Driver`], or to something that acts like one.
 /// The events go back through an [`Inlet`].
@@ -51,11 +52,15 @@ impl Inlet {
             return;
         };
         let mut sink = shared.pass_through.lock();
-        if let (Some(sink), Event::Output(bytes)) = (&mut *sink, &event) {
+        let is_current = |state: &State| state.connection == self.connection && state.end.is_none();
+        if let (Some(sink), Event::Output(bytes)) = (&mut *sink, &event)
+            && is_current(&shared.state.lock())
+        {
             sink(bytes);
         }
-        shared.change(|state| {
-            if state.connection == self.connection && state.end.is_none() {
+        // The sink's lock moves in, so that it is free again when answers are sent.
+        shared.change(move |state| {
+            if is_current(state) {
                 state.apply(event, sink.is_none());
             }
         });
@@ -64,7 +69,7 @@ impl Inlet {
     /// Says that the connection is gone, like [`Terminal::end`](crate::Terminal::end).
     pub fn end(&self, reason: impl Into<String>) {
         if let Some(shared) = self.shared.upgrade() {
-            shared.lose(self.connection, End::Lost(reason.into()));
+            shared.lose(self.connection, reason.into());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The lock around a terminal's state, and the one loop in which every wait runs.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -7,7 +8,7 @@ use rigline_pty::RequestId;
 use rigline_wait::{Deadline, Stop};
 
 use crate::state::State;
-use crate::{End, Error, Size};
+use crate::{End, Error, Port, Size};
 
 type Sink = Box<dyn FnMut(&[u8]) + Send>;
 
@@ -25,13 +26,15 @@ pub(crate) struct Wait<'a> {
     shared: &'a Shared,
     pub state: MutexGuard<'a, State>,
     pub request: Option<RequestId>,
-    interruptions: u64,
+    connection: u64,
 }
 
 /// Why a wait cannot go on.
 pub(crate) enum Halt {
     Stopped(Stop),
     Ended(End),
+    /// The state may belong to another life of the terminal by now, and must not be searched.
+    Disconnected(End),
 }
 
 impl Shared {
@@ -49,7 +52,7 @@ impl Shared {
         state.waits += 1;
         Wait {
             shared: self,
-            interruptions: state.interruption.0,
+            connection: state.connection,
             state,
             request: None,
         }
@@ -65,33 +68,22 @@ impl Shared {
         result
     }
 
-    pub fn end(&self, end: End) {
-        let connection = self.state.lock().connection;
-        self.lose(connection, end);
-    }
-
     /// Ends the terminal, unless it has moved on to another port.
-    pub fn lose(&self, connection: u64, end: End) {
-        self.change_and_interrupt(|state| {
+    pub fn lose(&self, connection: u64, reason: String) {
+        self.upset(|state| {
             if state.connection == connection {
-                state.finish(end.clone());
-                interrupt(state, end);
+                state.finish(End::Lost(reason));
             }
-        });
-    }
-
-    pub fn interrupt_waits(&self, cause: End) {
-        self.change_and_interrupt(|state| interrupt(state, cause));
-    }
-
-    fn change_and_interrupt(&self, change: impl FnOnce(&mut State)) {
-        let port = self.change(|state| {
-            change(state);
             state.port.clone()
         });
-        if let Some(port) = port {
-            port.interrupt();
-        }
+    }
+
+    /// Makes a change that must also reach a wait that is driving the port, which `change` returns.
+    pub fn upset(
+        &self,
+        change: impl FnOnce(&mut State) -> Option<Arc<dyn Port>>,
+    ) -> Option<Arc<dyn Port>> {
+        self.change(change).inspect(|port| port.interrupt())
     }
 
     /// One thread sends at a time, and takes over what others add meanwhile. So commands keep
@@ -108,7 +100,7 @@ impl Shared {
                     .into_iter()
                     .try_for_each(|command| port.send(command))
                 {
-                    self.lose(connection, End::Lost(error.to_string()));
+                    self.lose(connection, error.to_string());
                 }
             });
             state.is_sending = false;
@@ -116,16 +108,9 @@ impl Shared {
     }
 }
 
-fn interrupt(state: &mut State, cause: End) {
-    state.interruption = (state.interruption.0 + 1, state.end.clone().unwrap_or(cause));
-}
-
 impl Wait<'_> {
     /// Blocks until the state may have changed. The caller has just looked at it.
     pub fn pause(&mut self, deadline: &Deadline) -> Result<(), Halt> {
-        if self.state.interruption.0 != self.interruptions {
-            return Err(Halt::Ended(self.state.interruption.1.clone()));
-        }
         if let Some(end) = &self.state.end {
             return Err(Halt::Ended(end.clone()));
         }
@@ -142,9 +127,8 @@ impl Wait<'_> {
         if !was_driven && !is_over() {
             shared.changed.wait_for(&mut self.state, limit);
         }
-        // What has come since belongs to another life of the terminal, and must not be looked at.
-        if self.state.interruption.0 != self.interruptions && self.state.end.is_none() {
-            return Err(Halt::Ended(self.state.interruption.1.clone()));
+        if self.state.connection != self.connection {
+            return Err(Halt::Disconnected(self.state.last_end.clone()));
         }
         Ok(())
     }
@@ -163,7 +147,7 @@ impl Wait<'_> {
                 limit,
                 miss: self.state.miss(awaited, expected),
             },
-            Halt::Ended(end) => self.state.ended(end, awaited, expected),
+            Halt::Ended(end) | Halt::Disconnected(end) => self.state.ended(end, awaited, expected),
         }
     }
 }

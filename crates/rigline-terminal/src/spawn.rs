@@ -12,7 +12,7 @@ use crate::{ExitReport, Program, Size, TERM, Terminal, attach};
 
 impl Terminal {
     /// Runs `command` on a new terminal, with `TERM` set unless the command sets it. Closing the
-    /// terminal kills the command's process group and hangs up on the rest of its session.
+    /// terminal kills the command's process group and hangs up on the foreground job.
     pub fn spawn(mut command: Command, size: Size) -> io::Result<Self> {
         if command.get_envs().all(|(name, _)| name != "TERM") {
             command.env("TERM", TERM);

@@ -18,16 +18,15 @@ pub(crate) struct State {
     pub vt: Vt,
     pub end: Option<End>,
     pub port: Option<Arc<dyn Port>>,
-    /// Counts ports, so that the inlet of an old one can be ignored.
+    /// Counts ports, so that the inlet and the waits of an old one can be told.
     pub connection: u64,
     /// Commands to send once the lock is free.
     pub outbox: Vec<Command>,
     pub is_sending: bool,
     /// How many waits are in progress.
     pub waits: usize,
-    /// Counts the times that all waits were ended, with the latest cause. The terminal may be live
-    /// again before a wait gets to look.
-    pub interruption: (u64, End),
+    /// Why the last port went. The terminal may be live again before a wait gets to look.
+    pub last_end: End,
     requests: Vec<Request>,
     last_id: RequestId,
     untyped_answers: usize,
@@ -51,7 +50,7 @@ impl State {
             outbox: Vec::new(),
             is_sending: false,
             waits: 0,
-            interruption: (0, End::Closed),
+            last_end: End::Closed,
             requests: Vec::new(),
             last_id: ANSWER,
             untyped_answers: 0,
@@ -101,8 +100,9 @@ impl State {
         }
     }
 
-    /// Gives the port up. The caller drops it once the lock is free.
-    pub fn disconnect(&mut self) -> Option<Arc<dyn Port>> {
+    /// Gives the port up, which fails every wait. The caller drops it once the lock is free.
+    pub fn disconnect(&mut self, cause: End) -> Option<Arc<dyn Port>> {
+        self.last_end = self.end.clone().unwrap_or(cause);
         self.connection += 1;
         self.outbox.clear();
         self.requests.clear();

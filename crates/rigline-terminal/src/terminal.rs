@@ -94,13 +94,16 @@ impl Terminal {
     /// Ends the terminal from outside, as when its guest has died. Every pending wait fails at
     /// once with [`End::Lost`], and so do later ones that the output so far does not satisfy.
     pub fn end(&self, reason: impl Into<String>) {
-        self.shared.end(End::Lost(reason.into()));
+        let connection = self.shared.state.lock().connection;
+        self.shared.lose(connection, reason.into());
     }
 
     /// Ends the program and the terminal for good. Closing twice is harmless.
     pub fn close(&self) {
-        self.shared.end(End::Closed);
-        let port = self.shared.state.lock().disconnect();
+        let port = self.shared.upset(|state| {
+            state.finish(End::Closed);
+            state.disconnect(End::Closed)
+        });
         if let Some(port) = port {
             port.close();
         }
@@ -118,32 +121,31 @@ impl Terminal {
     /// Goes back to what was saved, and drops the port without closing it. Follow it with
     /// [`Terminal::reconnect`], unless the program had [`ended`](Terminal::ended) by then.
     pub fn restore(&self, saved: &Saved) {
-        self.end("the machine was restored");
-        let mut state = self.shared.state.lock();
-        let old_port = state.disconnect();
-        if state.end != Some(End::Closed) {
-            state.vt = Vt::from(&saved.vt);
-            state.end = saved.end.clone();
-        }
-        drop(state);
-        drop(old_port);
+        self.shared.upset(|state| {
+            let old_port = state.disconnect(End::Lost("the machine was restored".into()));
+            if state.end != Some(End::Closed) {
+                state.vt = Vt::from(&saved.vt);
+                state.end = saved.end.clone();
+            }
+            old_port
+        });
     }
 
     /// Goes on with a new port, after a restore or a reboot, even if the terminal had ended. The
-    /// old port is dropped without being closed, and its inlet is ignored from now on. A terminal
-    /// that was closed stays closed, and closes the new port.
+    /// old port is dropped without being closed, and its inlet is ignored from now on. Pending
+    /// waits fail. A terminal that was closed stays closed, and closes the new port.
     pub fn reconnect<P: Port + 'static, E>(
         &self,
         connect: impl FnOnce(Inlet) -> Result<P, E>,
     ) -> Result<(), E> {
         const REASON: &str = "the connection was replaced";
-        self.shared.interrupt_waits(End::Lost(REASON.into()));
-        let (old_port, connection) = {
-            let mut state = self.shared.state.lock();
+        let mut connection = 0;
+        self.shared.upset(|state| {
+            let old_port = state.disconnect(End::Lost(REASON.into()));
             state.end.take_if(|end| *end != End::Closed);
-            (state.disconnect(), state.connection)
-        };
-        drop(old_port);
+            connection = state.connection;
+            old_port
+        });
         let port =
             connect(Inlet::new(&self.shared, connection)).inspect_err(|_| self.end(REASON))?;
         let is_closed = self.shared.change(|state| {

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::task::{Stat, Task, read_text, session_of};
 
@@ -78,7 +78,7 @@ impl Census {
 
     /// Searches all of `/proc`. A daemon that has `terminal` open is taken in too: the `tmux`
     /// client hands its terminal to a server that is no descendant.
-    pub fn recount(&mut self, terminal: Option<&PathBuf>) {
+    pub fn recount(&mut self, terminal: Option<&Path>) {
         let tasks = &self.tasks;
         self.sessions.retain(|&session| {
             session_of(session) == Some(session) || tasks.iter().any(|task| task.session == session)

@@ -15,6 +15,8 @@ use crate::device::{Master, Slave};
 /// How long a wait may fail before all of `/proc` is searched for a member that was missed.
 const FIRST_RECOUNT: Duration = Duration::from_millis(20);
 const RAREST_RECOUNT: Duration = Duration::from_secs(2);
+/// Such searches take at most one part in this many of the time.
+const RECOUNT_SHARE: u32 = 25;
 /// While the task that read last is running, the others are looked at one time in this many.
 const FULL_LOOK_EVERY: u32 = 8;
 /// Beyond this many tasks, their `/proc` files are not kept open.
@@ -26,6 +28,7 @@ pub(crate) struct Job {
     short_looks: u32,
     wait_began: Instant,
     next_recount: Instant,
+    recount_gap: Duration,
 }
 
 /// What one look showed.
@@ -65,6 +68,7 @@ impl Job {
             short_looks: 0,
             wait_began: now,
             next_recount: now,
+            recount_gap: FIRST_RECOUNT,
         })
     }
 
@@ -74,7 +78,7 @@ impl Job {
 
     pub fn restart(&mut self, now: Instant) {
         self.wait_began = now;
-        self.next_recount = now + FIRST_RECOUNT;
+        self.next_recount = now + self.recount_gap;
     }
 
     /// Stops waiting for the members that run now, until each has been seen asleep. A thread that
@@ -95,11 +99,14 @@ impl Job {
         };
         let may_relay = || master.modes().is_ok_and(|modes| !modes.processes_output);
         if now >= self.next_recount {
-            self.next_recount = now + ((now - self.wait_began) * 3).min(RAREST_RECOUNT);
             if let Ok(session) = rustix::termios::tcgetsid(&master.fd) {
                 self.census.add_session(session.as_raw_pid());
             }
-            self.census.recount(may_relay().then_some(&slave.path));
+            self.census
+                .recount(may_relay().then_some(slave.path.as_path()));
+            self.recount_gap = (now.elapsed() * RECOUNT_SHARE).clamp(FIRST_RECOUNT, RAREST_RECOUNT);
+            self.next_recount =
+                now + ((now - self.wait_began) * 3).clamp(self.recount_gap, RAREST_RECOUNT);
         }
 
         let mut sight = self.look_at(&seat);

@@ -137,6 +137,16 @@ fn lines_typed_ahead_leave_no_trace() {
 }
 
 #[test]
+fn lines_that_race_the_prompt_are_answered_once_each() {
+    let python = run(&["python3", "-q"]);
+    for n in 0..1000 {
+        python.send_line_now(&format!("'{n}.'"), &soon()).unwrap();
+        assert_eq!(python.sees(&format!("'{n}.'")).matches('.').count(), 1);
+    }
+    assert_eq!(python.rest(), "\n>>> ");
+}
+
+#[test]
 fn editing_keys_and_ctrl_c_leave_no_trace() {
     for words in SHELLS {
         let shell = run(words);

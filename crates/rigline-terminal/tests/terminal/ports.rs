@@ -76,6 +76,22 @@ fn a_restore_rewinds_the_views_and_ignores_the_old_port() {
 }
 
 #[test]
+fn a_wait_does_not_outlive_a_restore() {
+    let (guest, terminal) = Guest::with_terminal();
+    let saved = terminal.save();
+    std::thread::scope(|scope| {
+        let sending = scope.spawn(|| terminal.send_line("late", &soon()));
+        guest.commands.recv().unwrap();
+        terminal.restore(&saved);
+        let error = sending.join().unwrap().unwrap_err();
+        assert!(
+            error.to_string().contains("the machine was restored"),
+            "{error}"
+        );
+    });
+}
+
+#[test]
 fn answers_go_out_before_the_driver_is_released() {
     let (guest, _terminal) = Guest::with_terminal();
     guest.print("\x1b[5n");

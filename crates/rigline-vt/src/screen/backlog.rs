@@ -2,7 +2,6 @@
 //!
 //! Emulating costs far more than reading, and in a flood nearly all of it is wasted.
 
-use memchr::memmem;
 use rigline_pty::Size;
 
 use crate::tokens::{Token, control_sequence, find_control};
@@ -31,9 +30,8 @@ impl Backlog {
         self.0.len() > LONG
     }
 
-    pub fn drain(&mut self, emulate: impl FnOnce(&str)) {
-        emulate(&self.0);
-        self.0.clear();
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.0)
     }
 
     /// Leaves out what cannot affect the screen, and says whether little is left.
@@ -48,17 +46,24 @@ impl Backlog {
     }
 
     fn skip_lines(&mut self, rows: usize) {
-        let Some(cut) = memmem::rfind_iter(self.0.as_bytes(), "\r\n").nth(rows) else {
+        let bytes = self.0.as_bytes();
+        let before_line_feeds = memchr::memrchr_iter(b'\n', bytes).map(|at| at.saturating_sub(1));
+        let Some(cut) = before_line_feeds.filter(|&at| bytes[at] == b'\r').nth(rows) else {
             return;
         };
         let skipped = &self.0[..cut];
-        let resets =
-            ["\x1b[m", "\x1b[0m"].map(|reset| memmem::rfind(skipped.as_bytes(), reset.as_bytes()));
-        let since_reset = &skipped[resets.into_iter().flatten().max().unwrap_or(0)..];
-        let colours: String = memchr::memchr_iter(0x1b, since_reset.as_bytes())
-            .filter_map(|at| since_reset[at..].split_inclusive(['m', 'K']).next())
-            .filter(|sequence| sequence.ends_with('m'))
-            .collect();
+        let mut colours = Vec::new();
+        for at in memchr::memrchr_iter(0x1b, skipped.as_bytes()) {
+            let sequence = skipped[at..]
+                .split_inclusive(['m', 'K'])
+                .next()
+                .unwrap_or_default();
+            colours.extend(sequence.ends_with('m').then_some(sequence));
+            if matches!(sequence, "\x1b[m" | "\x1b[0m") {
+                break;
+            }
+        }
+        let colours: String = colours.into_iter().rev().collect();
         self.0.replace_range(..cut, &colours);
     }
 

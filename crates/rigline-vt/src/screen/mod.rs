@@ -20,12 +20,15 @@ use rigline_pty::Size;
 use self::backlog::Backlog;
 pub(crate) use self::saved::SavedScreen;
 use crate::Pattern;
-use crate::tokens::Token;
+use crate::tokens::{Token, control_sequence};
 
 const LARGEST: Size = Size {
     cols: 1000,
     rows: 500,
 };
+/// How many combining marks a cell may keep, and after how many bytes that is checked.
+const MOST_MARKS: usize = 32;
+const SWEEP_EVERY: usize = 1 << 20;
 
 /// The characters on a screen.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,6 +63,7 @@ pub(crate) struct Screen {
     backlog: Backlog,
     events: Receiver<Event>,
     answers: Vec<u8>,
+    unswept: usize,
 }
 
 impl Screen {
@@ -75,6 +79,7 @@ impl Screen {
             backlog: Backlog::default(),
             events,
             answers: Vec::new(),
+            unswept: 0,
         }
     }
 
@@ -82,7 +87,7 @@ impl Screen {
         if !self.backlog.accept(token) {
             let (Token::Text(text) | Token::Sequence(text)) = token;
             self.catch_up();
-            self.parser.advance(&mut self.term, text.as_bytes());
+            self.run(text);
             self.answer_queries();
         } else if self.backlog.is_long() && !self.backlog.shorten(self.size()) {
             self.catch_up();
@@ -141,8 +146,35 @@ impl Screen {
 
     fn catch_up(&mut self) {
         self.backlog.shorten(self.size());
-        self.backlog
-            .drain(|text| self.parser.advance(&mut self.term, text.as_bytes()));
+        let backlog = self.backlog.take();
+        self.run(&backlog);
+    }
+
+    fn run(&mut self, output: &str) {
+        self.parser.advance(&mut self.term, output.as_bytes());
+        let is_repeat = matches!(control_sequence(output), Some((_, 'b')));
+        self.unswept += if is_repeat {
+            u16::MAX.into()
+        } else {
+            output.len()
+        };
+        if self.unswept > SWEEP_EVERY {
+            self.unswept = 0;
+            self.sweep();
+        }
+    }
+
+    /// The emulator piles any number of combining marks on one cell, so a flood of them would fill
+    /// memory.
+    fn sweep(&mut self) {
+        for line in 0..self.size().rows {
+            let cells = self.term.grid_mut()[Line(line.into())][..].iter_mut();
+            let is_overloaded = |cell: &&mut Cell| {
+                cell.zerowidth()
+                    .is_some_and(|marks| marks.len() > MOST_MARKS)
+            };
+            cells.filter(is_overloaded).for_each(Cell::clear_wide);
+        }
     }
 
     fn answer_queries(&mut self) {

@@ -94,10 +94,6 @@ impl Screen {
     fn column(&self) -> usize {
         self.term.grid().cursor.point.column.0
     }
-
-    fn run(&mut self, sequences: &str) {
-        self.parser.advance(&mut self.term, sequences.as_bytes());
-    }
 }
 
 impl From<&SavedScreen> for Screen {

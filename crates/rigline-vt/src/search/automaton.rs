@@ -1,12 +1,13 @@
 //! Runs a regular expression over a stream, keeping the automaton's state between reads.
 
 use parking_lot::Mutex;
-use regex_automata::Input;
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::util::prefilter::Prefilter;
 use regex_automata::util::start;
+use regex_automata::{Input, MatchKind};
 use regex_syntax::hir::Hir;
 
 use super::{PatternError, Progress};
@@ -15,6 +16,8 @@ const LARGEST_AUTOMATON: usize = 10 << 20;
 
 pub(super) struct Regex {
     lazy: DFA,
+    /// Finds the texts that every match begins with, many times faster than the automaton steps.
+    prefixes: Option<Prefilter>,
     /// Slower, but it knows word boundaries outside ASCII.
     general: PikeVM,
     /// The states that the last search built.
@@ -45,15 +48,19 @@ impl Regex {
             .configure(limits)
             .build_from_hir(tree);
         let nfa = nfa.map_err(|error| refuse(&error))?;
+        let prefixes =
+            Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, tree).filter(Prefilter::is_fast);
         let lazy = DFA::builder()
             .configure(
                 DFA::config()
                     .unicode_word_boundary(true)
+                    .specialize_start_states(prefixes.is_some())
                     .skip_cache_capacity_check(true),
             )
             .build_from_nfa(nfa.clone());
         Ok(Self {
             lazy: lazy.map_err(|error| refuse(&error))?,
+            prefixes,
             general: PikeVM::new_from_nfa(nfa).map_err(|error| refuse(&error))?,
             spare_cache: Mutex::new(None),
         })
@@ -102,18 +109,35 @@ impl<'a> Scan<'a> {
     pub fn advance(&mut self, bytes: &[u8], place: u64) -> Result<Progress, Stuck> {
         let (dfa, cache) = (&self.regex.lazy, self.cache.as_mut().ok_or(Stuck)?);
         let mut state = self.state;
-        for (&byte, place) in bytes.iter().zip(place..) {
-            state = dfa.next_state(cache, state, byte).or(Err(Stuck))?;
+        let mut prefixes = self.regex.prefixes.as_ref();
+        let mut at = 0;
+        while at < bytes.len() {
+            if state.is_start()
+                && let Some(finder) = prefixes
+            {
+                let next = finder.find(bytes, (at..bytes.len()).into());
+                prefixes = prefixes.filter(|_| next.is_some());
+                // A prefix may be cut off by the end of the read.
+                let last_chance = bytes.len().saturating_sub(finder.max_needle_len());
+                let skip_to = next.map_or(last_chance, |prefix| prefix.start);
+                if skip_to > at {
+                    at = skip_to;
+                    let context = start::Config::new().look_behind(Some(bytes[at - 1]));
+                    state = dfa.start_state(cache, &context).or(Err(Stuck))?;
+                }
+            }
+            state = dfa.next_state(cache, state, bytes[at]).or(Err(Stuck))?;
             if state.is_tagged() {
                 // The automaton shows a match one byte after its end.
                 if state.is_match() {
-                    self.matched = Some(place);
+                    self.matched = Some(place + at as u64);
                 } else if state.is_dead() {
                     break;
                 } else if state.is_quit() {
                     return Err(Stuck);
                 }
             }
+            at += 1;
         }
         self.state = state;
 

@@ -15,8 +15,6 @@ use super::redraw::{Line, Redraw, Verdict};
 const MOST_AHEAD: usize = 1024;
 /// After this much output without a prompt, lines typed ahead are taken to have been read.
 const PATIENCE: usize = 1 << 20;
-/// How prompts end. Lines typed ahead are looked for after these even before an editor is known.
-const USUAL_PROMPTS: [&str; 4] = ["$ ", "# ", ">>> ", "... "];
 
 #[derive(Clone, Default)]
 pub(super) struct EditorEcho {
@@ -158,8 +156,7 @@ impl EditorEcho {
         let row = page.row();
         let is_sure = self.is_editor_prompt(row, page);
         let is_prompt = (is_sure && (row.ends_with(' ') || page.was_redrawn))
-            || USUAL_PROMPTS.iter().any(|end| row.ends_with(end))
-            || (page.was_redrawn && row == "> ")
+            || page.is_at_usual_prompt()
             || (self.is_overtaken && row.is_empty());
         if !is_prompt {
             return false;

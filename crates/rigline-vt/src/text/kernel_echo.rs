@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use rigline_pty::Modes;
 
+use super::mark;
 use crate::decode::Decoder;
 
 /// More output than can be on its way. An echo that has not come after this much was lost.
@@ -61,6 +62,9 @@ impl KernelEcho {
         let mut rest = self.held.as_str();
         while let Some((index, at)) = self.find_next(rest) {
             pass(&rest[..at]);
+            if self.due[index].text.ends_with('\n') {
+                pass(mark::ENTERED.encode_utf8(&mut [0]));
+            }
             rest = &rest[at + self.due[index].text.len()..];
             self.due.drain(..=index);
             self.passed = 0;

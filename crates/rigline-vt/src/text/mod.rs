@@ -28,6 +28,8 @@ mod mark {
     pub const GAP: char = '\x1f';
     /// Bracketed paste was turned on, as line editors do when they prompt.
     pub const EDITOR_ON: char = '\x02';
+    /// The echo of an Enter was removed here.
+    pub const ENTERED: char = '\x01';
     /// Bracketed paste was turned off.
     pub const EDITOR_OFF: char = '\x03';
 }

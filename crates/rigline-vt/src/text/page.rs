@@ -6,6 +6,8 @@ use crate::tokens::find_control;
 
 /// Only this many bytes at the end of a line count as a prompt.
 const LONGEST_PROMPT: u64 = 512;
+/// How the prompts of shells and of Python end.
+const USUAL_PROMPTS: [&str; 4] = ["$ ", "# ", ">>> ", "... "];
 
 #[derive(Clone, Default)]
 pub(super) struct Page {
@@ -33,6 +35,13 @@ impl Page {
         }
     }
 
+    pub fn is_at_usual_prompt(&self) -> bool {
+        let row = self.row();
+        USUAL_PROMPTS.iter().any(|end| row.ends_with(end))
+            || (self.was_redrawn && row == "> ")
+            || (self.has_editor && row.ends_with(' '))
+    }
+
     pub fn end_line(&mut self) {
         self.is_ended = self.row_start < self.stream.end();
         self.gap = 0;
@@ -43,6 +52,9 @@ impl Page {
             self.write_plain(&flat[..at]);
             match char::from(flat.as_bytes()[at]) {
                 mark::BREAK => self.end_line(),
+                // The prompt came after the typing but before the echo.
+                mark::ENTERED if self.is_at_usual_prompt() => self.end_line(),
+                mark::ENTERED => {}
                 mark::GAP => self.gap = (self.gap + 1).min(LONGEST_PROMPT as usize),
                 mark::EDITOR_ON => self.has_editor = true,
                 mark::EDITOR_OFF => self.has_editor = false,

@@ -128,7 +128,7 @@ impl Redraw {
             _ if self.held.len() > (self.target.len() + 1024) * MOST_REDRAWS => {
                 Some(self.give_up())
             }
-            ' ' | '\t' => None,
+            ' ' | '\t' | mark::ENTERED => None,
             ..' ' => {
                 self.has_moved = true;
                 self.run.clear();
