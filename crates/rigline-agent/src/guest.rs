@@ -15,7 +15,7 @@ use rustix::time::{ClockId, clock_settime};
 const PORT_NAME: &str = "rigline.agent";
 
 /// The driver learns of its ports a moment after it is loaded.
-const PORT_PATIENCE: Duration = Duration::from_secs(60);
+const PORT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How long processes get to end after `SIGTERM`.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);

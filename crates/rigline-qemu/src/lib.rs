@@ -12,4 +12,5 @@ mod tether;
 
 pub use command::{Accelerator, Hardware, Linux, Memory, Start};
 pub use error::QemuError;
+pub use migration::Ram;
 pub use process::{Cause, Exit, Ports, Qemu};

@@ -17,18 +17,32 @@ use crate::{Qemu, QemuError};
 
 const COPY_BUFFER: usize = 256 * 1024;
 
+/// Whether saved state holds the guest's RAM. It must be loaded the way it was saved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ram {
+    /// It does.
+    Included,
+    /// RAM is in the file that it was [shared](crate::Memory::Shared) with.
+    Separate,
+}
+
 impl Qemu {
-    /// Pauses the guest and writes its state, RAM included unless that is in a shared file.
-    pub fn save(&self, mut file: &File, deadline: &Deadline) -> Result<(), QemuError> {
+    /// Pauses the guest and writes its state.
+    pub fn save(&self, mut file: &File, ram: Ram, deadline: &Deadline) -> Result<(), QemuError> {
         self.command("stop", deadline)?;
         let unthrottled = json!({"max-bandwidth": 1_u64 << 40});
         (self.monitor).call("migrate-set-parameters", unthrottled, None, deadline)?;
-        self.migrate("migrate", deadline, |stream| copy(stream, &mut file))
+        self.migrate("migrate", ram, deadline, |stream| copy(stream, &mut file))
     }
 
     /// Loads state that [`Qemu::save`] wrote. The guest stays paused.
-    pub fn load(&self, state: impl Read + Send, deadline: &Deadline) -> Result<(), QemuError> {
-        self.migrate("migrate-incoming", deadline, |mut stream| {
+    pub fn load(
+        &self,
+        state: impl Read + Send,
+        ram: Ram,
+        deadline: &Deadline,
+    ) -> Result<(), QemuError> {
+        self.migrate("migrate-incoming", ram, deadline, |mut stream| {
             match copy(state, &mut stream) {
                 // QEMU hung up, and says why itself.
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -40,6 +54,7 @@ impl Qemu {
     fn migrate(
         &self,
         command: &'static str,
+        ram: Ram,
         deadline: &Deadline,
         transfer: impl FnOnce(&UnixStream) -> io::Result<()> + Send,
     ) -> Result<(), QemuError> {
@@ -52,7 +67,7 @@ impl Qemu {
                 let _ = ours.shutdown(both_or_write);
                 result
             });
-            let outcome = self.run_migration(command, theirs, deadline);
+            let outcome = self.run_migration(command, ram, theirs, deadline);
             // What QEMU has written stays readable.
             let _ = ours.shutdown(Shutdown::Both);
             let transferred = transfer.join().expect("copying does not panic");
@@ -63,13 +78,14 @@ impl Qemu {
     fn run_migration(
         &self,
         command: &'static str,
+        ram: Ram,
         stream: UnixStream,
         deadline: &Deadline,
     ) -> Result<(), QemuError> {
         let monitor = &self.monitor;
         let capabilities = json!({"capabilities": [
             {"capability": "events", "state": true},
-            {"capability": "x-ignore-shared", "state": true},
+            {"capability": "x-ignore-shared", "state": ram == Ram::Separate},
         ]});
         monitor.call("migrate-set-capabilities", capabilities, None, deadline)?;
         let name = json!({"fdname": "state"});

@@ -108,7 +108,7 @@ pub use expr::{Expr, Parsed};
 pub use failure::Failure;
 pub use inputs::{InputError, Inputs, Mode, Now, parse_env_file, parse_var};
 pub use language::{Language, Subject, Verb};
-pub use loader::{Disk, Loader};
+pub use loader::{Disk, Loader, decode};
 pub use name::Name;
 pub use probe::{Probe, Seen};
 pub use runner::Runner;

@@ -36,7 +36,7 @@ impl Loader for Disk {
 }
 
 /// The text of a file, without its byte order mark.
-pub(crate) fn decode(path: &Path, mut bytes: Vec<u8>) -> Result<Source, Diagnostic> {
+pub fn decode(path: &Path, mut bytes: Vec<u8>) -> Result<Source, Diagnostic> {
     let (path, mark) = (path.display().to_string(), "\u{feff}".as_bytes());
     if bytes.starts_with(mark) {
         bytes.drain(..mark.len());

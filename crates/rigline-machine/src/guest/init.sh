@@ -1,0 +1,29 @@
+#!/bin/sh
+# Process 1 of the default guest, until it hands over to the agent.
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export HOME=/root USER=root LOGNAME=root SHELL=/bin/sh
+
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mkdir /dev/pts /dev/shm
+mount -t devpts -o ptmxmode=666 devpts /dev/pts
+mount -t tmpfs shm /dev/shm
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+ip link set lo up
+
+# The names start with numbers that put each module after those that it needs.
+for module in /lib/rigline/*.ko; do
+    [ -e "$module" ] && insmod "$module"
+done
+
+cd /root || exit
+if [ -x /sbin/rigline-agent ]; then
+    exec /sbin/rigline-agent
+fi
+hostname rigline
+echo 'ttyS0::respawn:-/bin/sh' >/etc/inittab
+exec /bin/init

@@ -1,0 +1,80 @@
+//! The default guest's root filesystem, as a cpio archive for the kernel to unpack.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+
+use cpio::NewcBuilder;
+use cpio::newc::ModeFileType;
+
+use super::{Parts, busybox, kernel};
+use crate::{HostError, agent};
+
+pub(super) const INIT: &str = include_str!("init.sh");
+
+const MODULES: [&str; 2] = ["virtio_pci", "virtio_console"];
+
+const FOLDERS: &str = "bin dev etc home lib lib/rigline mnt opt proc root run sbin srv sys usr \
+                       usr/local usr/local/bin usr/local/sbin var var/lib var/log";
+
+const TEXTS: [(&str, &str); 3] = [
+    (
+        "etc/passwd",
+        "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/sh\n",
+    ),
+    ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
+    ("etc/hosts", "127.0.0.1 localhost\n::1 localhost\n"),
+];
+
+const LINKS: [(&str, &str); 5] = [
+    ("etc/hostname", "/proc/sys/kernel/hostname"),
+    ("etc/mtab", "/proc/mounts"),
+    ("usr/bin", "../bin"),
+    ("usr/sbin", "../sbin"),
+    ("var/run", "../run"),
+];
+
+pub(super) fn build(parts: &Parts, has_agent: bool) -> Result<File, HostError> {
+    use ModeFileType::{Directory, Regular, Symlink};
+
+    let path = &parts.busybox.path;
+    let busybox = fs::read(path).map_err(HostError::file("busybox", path))?;
+    let applets = busybox::applets(path).map_err(HostError::file("busybox", path))?;
+    let modules = kernel::modules(&parts.kernel.path, &MODULES)?;
+
+    let write = || {
+        let mut archive = BufWriter::new(agent::memory_file("initramfs", &[])?);
+        let mut add = |kind, name: &str, mode, content: &[u8]| {
+            let length = content.len().try_into().map_err(io::Error::other)?;
+            let header = NewcBuilder::new(name).mode(mode).set_mode_file_type(kind);
+            let mut entry = header.write(&mut archive, length);
+            entry.write_all(content)?;
+            entry.finish().map(drop)
+        };
+        for folder in FOLDERS.split(' ') {
+            add(Directory, folder, 0o755, &[])?;
+        }
+        for folder in ["tmp", "var/tmp"] {
+            add(Directory, folder, 0o1777, &[])?;
+        }
+        for (name, text) in TEXTS {
+            add(Regular, name, 0o644, text.as_bytes())?;
+        }
+        for (name, target) in LINKS {
+            add(Symlink, name, 0o777, target.as_bytes())?;
+        }
+        add(Regular, "init", 0o755, INIT.as_bytes())?;
+        add(Regular, "bin/busybox", 0o755, &busybox)?;
+        for applet in applets.iter().filter(|name| *name != "busybox") {
+            add(Symlink, &format!("bin/{applet}"), 0o777, b"busybox")?;
+        }
+        for (order, module) in modules.iter().enumerate() {
+            let name = format!("lib/rigline/{order:02}-{}.ko", module.name);
+            add(Regular, &name, 0o644, &module.content)?;
+        }
+        if has_agent {
+            add(Regular, "sbin/rigline-agent", 0o755, agent::PROGRAM)?;
+        }
+        Ok(cpio::newc::trailer(archive)?.into_inner()?)
+    };
+    write().map_err(HostError::system("make the guest's root filesystem"))
+}

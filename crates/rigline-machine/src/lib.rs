@@ -1,0 +1,29 @@
+//! Virtual machines and the local host, behind one interface.
+//!
+//! An [`Engine`] boots a [`Spec`] into a [`Machine`], normally by forking a cached base. Use this
+//! crate through `rigline`, whose documentation has examples.
+
+mod accelerator;
+mod agent;
+mod command;
+mod engine;
+mod error;
+mod guest;
+mod link;
+mod local;
+mod machine;
+mod settings;
+mod spec;
+mod vm;
+
+pub use accelerator::Acceleration;
+pub use command::{Command, Ending, OUTPUT_LIMIT, Output, Printed, Streams};
+pub use engine::Engine;
+pub use error::{Death, Error, ErrorKind, HostError};
+pub use guest::{Origin, Part};
+pub use machine::{Capability, Machine, State, Stats};
+pub use rigline_protocol::{DiskUsage, Failure};
+pub use rigline_qemu::Accelerator;
+pub use settings::Settings;
+pub use spec::{SettingError, Spec};
+pub use vm::check_snapshot_name;

@@ -1,0 +1,142 @@
+//! The command line: its commands, and what their failures exit with.
+
+mod cache;
+mod doctor;
+mod exec;
+mod interrupt;
+mod run;
+mod shell;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use clap::{CommandFactory, Parser, Subcommand};
+use rigline::report::{Event, Format, Journal, Outcome, USAGE_EXIT_CODE};
+use rigline::{Engine, steps};
+
+/// Drives virtual machines and terminals from a script, and asserts on what they do.
+#[derive(Parser)]
+#[command(version, disable_help_subcommand = true, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or timed out, 2 script refused, \
+                          3 could not boot or connect, 64 usage.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one script
+    Run(run::Run),
+    /// Check scripts without starting anything
+    Lint(run::Lint),
+    /// Run a command in a throwaway guest, and exit with its code
+    Exec(exec::Exec),
+    /// Open a shell in a throwaway guest
+    Shell(shell::Shell),
+    /// Say what is missing on this host, and how to install it
+    Doctor,
+    /// List or prune the cached bases
+    Cache(cache::Cache),
+    /// Explain a command; `help verbs` lists the step language
+    Help {
+        /// `verbs`, or a command
+        topic: Option<String>,
+    },
+}
+
+/// Why a command gave up. Each variant has its exit code.
+enum Failure {
+    /// The command line or the environment is wrong.
+    Usage(String),
+    /// A machine could not be booted.
+    Boot(rigline::Error),
+    /// A machine failed while in use.
+    Machine(rigline::Error),
+    /// Anything else.
+    Other(String),
+}
+
+impl Failure {
+    fn usage(error: impl Display) -> Self {
+        Self::Usage(error.to_string())
+    }
+
+    fn other(error: impl Display) -> Self {
+        Self::Other(error.to_string())
+    }
+
+    fn report(self) -> u8 {
+        let code = match self {
+            Self::Usage(_) => USAGE_EXIT_CODE,
+            Self::Boot(_) => Outcome::Connection.exit_code(),
+            Self::Machine(_) | Self::Other(_) => Outcome::Failed.exit_code(),
+        };
+        match self {
+            Self::Usage(message) | Self::Other(message) => {
+                let _ = writeln!(io::stderr(), "rigline: {message}");
+            }
+            Self::Boot(error) | Self::Machine(error) => {
+                let diagnostic = error.diagnostic();
+                Journal::standard(Format::ConsoleOnStderr, false)
+                    .emit(Event::RunDiagnostic { diagnostic });
+            }
+        }
+        code
+    }
+}
+
+/// Runs the command line, and gives its exit code.
+pub fn main() -> u8 {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command.unwrap_or(Command::Help { topic: None }),
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() {
+                USAGE_EXIT_CODE
+            } else {
+                0
+            };
+        }
+    };
+    let result = match command {
+        Command::Run(run) => run.run(),
+        Command::Lint(lint) => lint.run(),
+        Command::Exec(exec) => exec.run(),
+        Command::Shell(shell) => shell.run(),
+        Command::Doctor => doctor::run(),
+        Command::Cache(cache) => cache.run(),
+        Command::Help { topic } => help(topic.as_deref()),
+    };
+    result.unwrap_or_else(Failure::report)
+}
+
+fn help(topic: Option<&str>) -> Result<u8, Failure> {
+    let mut cli = Cli::command();
+    cli.build();
+    let text = match topic {
+        None => cli.render_help().to_string(),
+        Some("verbs") => steps::language().help(),
+        Some(name) => match cli.find_subcommand_mut(name) {
+            Some(command) => command.render_long_help().to_string(),
+            None => {
+                return Err(Failure::Usage(format!(
+                    "no help on `{name}`; try `rigline help`"
+                )));
+            }
+        },
+    };
+    say(text.trim_end());
+    Ok(0)
+}
+
+fn engine(format: Format, verbose: bool) -> Result<Engine, Failure> {
+    let engine = Engine::from_env().map_err(Failure::usage)?;
+    Ok(engine.with_journal(Journal::standard(format, verbose)))
+}
+
+/// Prints a line. A reader that has gone, such as `head`, is no error.
+fn say(line: impl Display) {
+    let _ = writeln!(io::stdout(), "{line}");
+}

@@ -1,0 +1,194 @@
+//! `rigline run` and `rigline lint`.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use rigline::lines::{BreakKey, ErrorPattern, Options};
+use rigline::report::{Format, Outcome};
+use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
+use rigline::{Kind, LineOptions, Scripts, Spec};
+use walkdir::WalkDir;
+
+use super::{Failure, interrupt};
+
+#[derive(Args)]
+pub struct Run {
+    /// A .rig or .visc file, or any file whose first line is SCRIPT
+    file: PathBuf,
+    /// Interrupt the run after this long, such as 90, 10m or 2h; 0 is never
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = interrupt::parse_limit)]
+    timeout: Duration,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    lines: LineFlags,
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Scripts, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// Write NDJSON events, and nothing else, to stdout
+    #[arg(long)]
+    json: bool,
+    /// Also show each thing done to a machine
+    #[arg(long, short)]
+    verbose: bool,
+    /// Set a variable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_var)]
+    var: Vec<(String, String)>,
+    /// Make variables of the environment's entries that start with this
+    #[arg(long, value_name = "PREFIX")]
+    env_prefix: Option<String>,
+    /// Read KEY=VALUE lines for {{env:KEY}}
+    #[arg(long, value_name = "FILE")]
+    env_file: Vec<PathBuf>,
+    /// Fix what {{@uuid}} and {{@random}} draw
+    #[arg(long, allow_negative_numbers = true)]
+    seed: Option<i32>,
+    /// Start {{@now}} and {{@today}} at this ISO 8601 time
+    #[arg(long, value_name = "TIME")]
+    now: Option<Now>,
+    /// Override the script's @mode: navigation, audit or direct
+    #[arg(long)]
+    mode: Option<Mode>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "SCRIPT files")]
+struct LineFlags {
+    /// The program to drive, instead of the one on the first line
+    #[arg(long, value_name = "COMMAND")]
+    program: Option<String>,
+    /// Where the program runs
+    #[arg(long, value_name = "MACHINE", default_value = "local")]
+    on: Place,
+    /// A line of output that matches this makes PASS fail
+    #[arg(long, value_name = "REGEX")]
+    error_pattern: Option<ErrorPattern>,
+    /// What BREAK and TIMEOUT press: ctrl-c or esc
+    #[arg(long, value_name = "KEY", default_value = "ctrl-c")]
+    break_key: BreakKey,
+    /// What RUN types
+    #[arg(long, value_name = "WORD", default_value = "RUN")]
+    run_command: String,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Place {
+    /// The host
+    Local,
+    /// A throwaway default guest
+    Vm,
+}
+
+impl Run {
+    pub fn run(self) -> Result<u8, Failure> {
+        let mut scripts = self.common.scripts()?;
+        scripts.cancel = interrupt::on_signals();
+        if kind_of(&self.file) == Some(Kind::Lines) {
+            scripts.lines = self.lines.options();
+        }
+        interrupt::after(self.timeout, &scripts.cancel, scripts.engine.journal());
+        Ok(scripts.run(&self.file).map_err(Failure::usage)?.exit_code())
+    }
+}
+
+impl Lint {
+    pub fn run(self) -> Result<u8, Failure> {
+        let scripts = self.common.scripts()?;
+        let mut code = Outcome::Passed.exit_code();
+        for path in &self.paths {
+            for file in scripts_in(path)? {
+                let linted = scripts.lint(&file).map_err(Failure::usage);
+                code = code.max(linted.map_or_else(Failure::report, Outcome::exit_code));
+            }
+        }
+        Ok(code)
+    }
+}
+
+impl Common {
+    fn scripts(self) -> Result<Scripts, Failure> {
+        let format = if self.json {
+            Format::Ndjson
+        } else {
+            Format::Console
+        };
+        let mut scripts = Scripts::new(super::engine(format, self.verbose)?);
+        let mut env_file = Vec::new();
+        for path in &self.env_file {
+            let unreadable =
+                |error| Failure::Usage(format!("cannot read {}: {error}", path.display()));
+            let content = fs::read(path).map_err(unreadable)?;
+            env_file.extend(parse_env_file(path, content).map_err(Failure::usage)?);
+        }
+        scripts.inputs = Inputs {
+            vars: self.var,
+            env_prefix: self.env_prefix,
+            env_file,
+            seed: self.seed,
+            now: self.now,
+            mode: self.mode,
+            ..scripts.inputs
+        };
+        Ok(scripts)
+    }
+}
+
+impl LineFlags {
+    fn options(self) -> LineOptions {
+        let usual = Options::default();
+        LineOptions {
+            program: self.program,
+            on: (self.on == Place::Vm).then(Spec::default),
+            options: Some(Options {
+                error_pattern: self.error_pattern.unwrap_or(usual.error_pattern),
+                break_key: self.break_key,
+                run_command: self.run_command,
+                ..usual
+            }),
+        }
+    }
+}
+
+/// A file is itself; a folder is the scripts below it, hidden folders aside.
+fn scripts_in(path: &Path) -> Result<Vec<PathBuf>, Failure> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut scripts = Vec::new();
+    for entry in WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible)
+    {
+        let file = entry.map_err(Failure::usage)?.into_path();
+        scripts.extend(kind_of(&file).map(|_| file));
+    }
+    if scripts.is_empty() {
+        return Err(Failure::Usage(format!("no scripts in {}", path.display())));
+    }
+    Ok(scripts)
+}
+
+/// Only a regular file is peeked at, since a pipe can be read but once.
+fn kind_of(path: &Path) -> Option<Kind> {
+    let mut start = Vec::new();
+    let file = path.is_file().then(|| File::open(path))?;
+    let _ = file.and_then(|file| file.take(64).read_to_end(&mut start));
+    Kind::of(path, &start)
+}

@@ -1,0 +1,139 @@
+//! Runs and lints a script file of any kind.
+
+mod lines;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rigline_report::Outcome;
+use rigline_steps::{Disk, Inputs, Loader, Runner};
+
+pub use lines::LineOptions;
+
+use crate::{Cancel, Engine, steps};
+
+/// The languages that rigline runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// `.rig` and `.visc`.
+    Steps,
+    /// Any file whose first line is `SCRIPT`.
+    Lines,
+}
+
+impl Kind {
+    /// The kind of a file with this name and content, if it is a script.
+    pub fn of(path: &Path, content: &[u8]) -> Option<Self> {
+        let start = &content[..content.len().min(64)];
+        if rigline_lines::is_line_script(&String::from_utf8_lossy(start)) {
+            return Some(Self::Lines);
+        }
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "rig" | "visc" => Some(Self::Steps),
+            _ => None,
+        }
+    }
+}
+
+/// Why a file was not even looked at as a script.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScriptError {
+    /// It cannot be read.
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// Neither its name nor its first line says what it is.
+    #[error(
+        "{} is not a script: its name must end in .rig or .visc, or its first line be SCRIPT",
+        .0.display()
+    )]
+    UnknownKind(PathBuf),
+    /// A `SCRIPT` file has nothing to drive.
+    #[error("{} names no program; put one after SCRIPT, or pass --program", .0.display())]
+    NoProgram(PathBuf),
+}
+
+/// Runs scripts on an engine, and reports to that engine's journal.
+#[derive(Debug, Clone)]
+pub struct Scripts {
+    /// Where machines come from.
+    pub engine: Engine,
+    /// Variables, the environment, the seed and the clock.
+    pub inputs: Inputs,
+    /// The settings of `SCRIPT` files.
+    pub lines: LineOptions,
+    /// Ends a run early, as a failure. A script's clean-up still runs.
+    pub cancel: Cancel,
+}
+
+impl Scripts {
+    /// No variables, and this process's environment.
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            engine,
+            inputs: Inputs::from_process(),
+            lines: LineOptions::default(),
+            cancel: Cancel::default(),
+        }
+    }
+
+    /// Runs one script. Its machines are gone when this returns.
+    pub fn run(&self, path: &Path) -> Result<Outcome, ScriptError> {
+        let (kind, content) = read(path)?;
+        let name = path.display().to_string();
+        match kind {
+            Kind::Steps => {
+                let mut runner = self.step_runner();
+                Ok(match runner.parse(path, content, &Disk) {
+                    Ok(script) => runner.run(&script),
+                    Err(problems) => self.engine.journal().refuse(&name, problems),
+                })
+            }
+            Kind::Lines => match lines::parse(path, content) {
+                Ok(script) => lines::run(self, path, &script),
+                Err(problems) => Ok(self.engine.journal().refuse(&name, problems)),
+            },
+        }
+    }
+
+    /// Checks one script without starting anything.
+    pub fn lint(&self, path: &Path) -> Result<Outcome, ScriptError> {
+        match read(path) {
+            Ok((Kind::Lines, content)) => {
+                let problems = lines::parse(path, content).err().unwrap_or_default();
+                Ok((self.engine.journal()).lint(&path.display().to_string(), problems))
+            }
+            Err(error @ ScriptError::UnknownKind(_)) => Err(error),
+            // It also tells the journal of a file that cannot be read.
+            _ => (self.step_runner().lint_file(path, &Disk)).map_err(unreadable(path)),
+        }
+    }
+
+    fn step_runner(&self) -> Runner {
+        let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
+        Runner::new(steps::language(), inputs, journal, self.cancel.clone())
+            .provide(self.engine.clone())
+    }
+}
+
+fn read(path: &Path) -> Result<(Kind, Vec<u8>), ScriptError> {
+    let content = Disk.read(path).map_err(unreadable(path))?;
+    let kind = Kind::of(path, &content).ok_or(ScriptError::UnknownKind(path.to_owned()))?;
+    Ok((kind, content))
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> ScriptError {
+    let path = path.to_owned();
+    |source| ScriptError::Unreadable { path, source }
+}
+
+/// The folder at which a script's relative paths start.
+fn folder_of(script: &Path) -> &Path {
+    script.parent().unwrap_or(Path::new(""))
+}

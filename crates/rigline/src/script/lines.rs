@@ -1,0 +1,60 @@
+//! Starts the program of a `SCRIPT` file on a machine, and runs the file against it.
+
+use std::path::Path;
+
+use rigline_lines::{Options, Script};
+use rigline_report::{Diagnostic, Event, Outcome, RunSummary};
+use rigline_terminal::Size;
+
+use super::{ScriptError, Scripts, folder_of};
+use crate::{Command, Engine, Error, Spec};
+
+/// The settings of `SCRIPT` files.
+#[derive(Debug, Clone, Default)]
+pub struct LineOptions {
+    /// The command to drive, instead of the one on the script's first line.
+    pub program: Option<String>,
+    /// The machine to run it on, instead of the host.
+    pub on: Option<Spec>,
+    /// The rest, if not the defaults.
+    pub options: Option<Options>,
+}
+
+pub(super) fn parse(path: &Path, content: Vec<u8>) -> Result<Script, Vec<Diagnostic>> {
+    let source = rigline_steps::decode(path, content).map_err(|problem| vec![problem])?;
+    Script::parse(source.path(), source.text())
+}
+
+pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Outcome, ScriptError> {
+    let Scripts {
+        engine,
+        lines,
+        cancel,
+        ..
+    } = scripts;
+    let program = lines.program.as_deref().or(script.program());
+    let program = program.ok_or(ScriptError::NoProgram(path.to_owned()))?;
+    let run = || -> Result<Outcome, Error> {
+        let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
+        let machine = match &lines.on {
+            Some(spec) => engine.boot(spec, &deadline)?,
+            // As in a shell, a command on the command line starts where the user is.
+            None if lines.program.is_some() => engine.local("local", Path::new(""))?,
+            None => engine.local("local", folder_of(path))?,
+        };
+        let terminal = machine.spawn(&Command::interactive(program), Size::default(), &deadline)?;
+        let options = Options {
+            machine: machine.name().to_owned(),
+            cancel: cancel.clone(),
+            ..lines.options.clone().unwrap_or_default()
+        };
+        Ok(script.run(&terminal, &options, engine.journal()).outcome)
+    };
+    Ok(run().unwrap_or_else(|error| {
+        let (diagnostic, outcome) = (error.diagnostic(), Outcome::Connection);
+        let summary = RunSummary::new(path.display().to_string(), outcome);
+        engine.journal().emit(Event::RunDiagnostic { diagnostic });
+        engine.journal().emit(Event::RunSummary(summary));
+        outcome
+    }))
+}

@@ -1,0 +1,50 @@
+//! The verbs that copy files.
+
+use std::path::Path;
+
+use rigline_report::Diagnostic;
+use rigline_steps::{Action, Args, Expr, Verb};
+
+use super::session::{MachineSession, failed};
+
+pub(super) const VERBS: &[Verb] = &[
+    Verb {
+        syntax: "UPLOAD path TO path",
+        summary: "Copies a file or folder from the host to the machine.",
+        statement_type: "UploadStmt",
+        parse: upload,
+    },
+    Verb {
+        syntax: "DOWNLOAD path TO path",
+        summary: "Copies a file or folder from the machine to the host.",
+        statement_type: "DownloadStmt",
+        parse: download,
+    },
+];
+
+fn upload(args: &mut Args) -> Result<Action, Diagnostic> {
+    let (source, destination) = two_paths(args)?;
+    Ok(Action::on(move |session: &mut MachineSession, cx| {
+        let (source, destination) = (cx.path(&source)?, cx.text(&destination)?);
+        let destination = Path::new(&*destination);
+        (session.machine.upload(&source, destination, cx.deadline())).map_err(failed)
+    }))
+}
+
+fn download(args: &mut Args) -> Result<Action, Diagnostic> {
+    let (source, destination) = two_paths(args)?;
+    Ok(Action::on(move |session: &mut MachineSession, cx| {
+        let (source, destination) = (cx.text(&source)?, cx.path(&destination)?);
+        let source = Path::new(&*source);
+        (session
+            .machine
+            .download(source, &destination, cx.deadline()))
+        .map_err(failed)
+    }))
+}
+
+fn two_paths(args: &mut Args) -> Result<(Expr, Expr), Diagnostic> {
+    let source = args.text("the path to copy")?;
+    args.expect_keyword("TO")?;
+    Ok((source, args.text("the path to copy to")?))
+}

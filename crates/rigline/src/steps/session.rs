@@ -1,0 +1,82 @@
+//! What a script remembers of one machine.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rigline_report::Diagnostic;
+use rigline_steps::{Failure, Session};
+use rigline_terminal::{End, Terminal};
+
+use crate::{Capability, Error, Machine};
+
+pub(super) struct MachineSession {
+    /// The terminal of the latest `SPAWN`. It comes first so that it closes before its machine.
+    pub terminal: Option<Arc<Terminal>>,
+    /// The terminal that was open at each snapshot.
+    pub saved_terminals: HashMap<String, Option<Arc<Terminal>>>,
+    pub machine: Machine,
+    /// What the latest `EXEC` left.
+    pub last_exec: Option<LastExec>,
+    /// Whether a `SPAWN` came after it, so that `ExitCode` means the terminal's program.
+    pub spawned_last: bool,
+}
+
+pub(super) struct LastExec {
+    pub code: i32,
+    pub stdout: Arc<str>,
+    pub stderr: Arc<str>,
+}
+
+impl Session for MachineSession {
+    const NOUN: &str = "a machine";
+    const OPENED_BY: &[&str] = &["BOOT", "LOCAL"];
+}
+
+impl MachineSession {
+    pub fn new(machine: Machine) -> Self {
+        Self {
+            terminal: None,
+            saved_terminals: HashMap::new(),
+            machine,
+            last_exec: None,
+            spawned_last: false,
+        }
+    }
+
+    /// The open terminal. On a machine with no agent, that is its console.
+    pub fn terminal(&self) -> Result<Arc<Terminal>, Failure> {
+        match &self.terminal {
+            Some(terminal) => Ok(Arc::clone(terminal)),
+            None if !self.machine.has(Capability::Terminal) => {
+                self.machine.console().map_err(failed)
+            }
+            None => {
+                let problem = Diagnostic::new("state-no-terminal", "No terminal is open.");
+                Err(Failure::unavailable(problem.hint("Add SPAWN first.")))
+            }
+        }
+    }
+
+    /// Explains a failed call on one of this machine's terminals.
+    pub fn terminal_failed(&self, error: rigline_terminal::Error) -> Failure {
+        let mut diagnostic = error.diagnostic();
+        if let rigline_terminal::Error::Ended {
+            end: End::Lost(_), ..
+        } = error
+        {
+            diagnostic = diagnostic.attach("console", self.machine.console_tail());
+        }
+        diagnostic.into()
+    }
+}
+
+/// Explains a failed call on a machine.
+pub(super) fn failed(error: Error) -> Failure {
+    let diagnostic = error.diagnostic();
+    match error.kind.stop() {
+        Some(crate::Stop::TimedOut(_)) => diagnostic
+            .hint("TIMEOUT gives the steps that follow it more time.")
+            .into(),
+        _ => diagnostic.into(),
+    }
+}
