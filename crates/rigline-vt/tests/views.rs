@@ -182,6 +182,25 @@ fn an_editor_that_redraws_in_colour_after_every_key_leaves_no_trace() {
     assert_eq!(text(&mut vt), ">>> \n42\n");
 }
 
+#[test]
+fn a_prompt_with_room_for_a_menu_below_it_is_still_a_prompt() {
+    let mut vt = fed(
+        Size::default(),
+        "\x1b[?2004hIn [1]: \r\n\r\n \x08\x1b[2A\x1b[8C",
+    );
+    vt.stream(View::Text).take_all();
+    vt.typed(
+        b"6*7\r",
+        Some(Modes {
+            canonical: false,
+            echo: false,
+            ..Modes::COOKED
+        }),
+    );
+    vt.output(b"\x1b[8D\x1b[JIn [1]: 6*7\x1b[11D\r\r\n\x1b[J\x1b[?2004lOut[1]: 42\r\n");
+    assert_eq!(text(&mut vt), "\nOut[1]: 42\n");
+}
+
 #[rustfmt::skip]
 const PLAIN: &[&str] = &[
     "a", "ab", "$ ", " ", "€", "日", "é", "\r\n", "\r\n", "\r\n", "\r", "\n", "\t", "\x08", "^C",

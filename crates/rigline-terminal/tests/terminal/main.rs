@@ -27,7 +27,11 @@ fn sized(size: Size, words: &[&str]) -> Terminal {
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap());
-    command.envs([("HOME", "/nonexistent"), ("LANG", "C.UTF-8")]);
+    command.envs([
+        ("HOME", "/nonexistent"),
+        ("LANG", "C.UTF-8"),
+        ("SHELL", "/bin/sh"),
+    ]);
     Terminal::spawn(command, size).unwrap_or_else(|error| panic!("{words:?}: {error}"))
 }
 

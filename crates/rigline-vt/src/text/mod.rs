@@ -82,7 +82,7 @@ impl Text {
             prompt: if self.flattener.is_at_line_start() {
                 ""
             } else {
-                self.page.row()
+                self.page.prompt()
             },
             page: &self.page,
         };

@@ -35,6 +35,21 @@ impl Page {
         }
     }
 
+    /// The text before the cursor. An editor that keeps blank rows for a menu below its prompt has
+    /// moved the cursor back up and to the right.
+    pub fn prompt(&self) -> &str {
+        if !(self.has_editor && self.gap > 0 && self.row().trim().is_empty()) {
+            return self.row();
+        }
+        let recent = self
+            .stream
+            .since(self.stream.end().saturating_sub(LONGEST_PROMPT));
+        recent
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .unwrap_or_default()
+    }
+
     pub fn is_at_usual_prompt(&self) -> bool {
         let row = self.row();
         USUAL_PROMPTS.iter().any(|end| row.ends_with(end))
