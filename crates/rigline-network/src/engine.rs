@@ -8,6 +8,7 @@ use mio::event::Event;
 use mio::{Events, Interest, Poll, Registry, Token};
 use parking_lot::Mutex;
 
+use crate::pace::Pace;
 use crate::relay::Relays;
 use crate::router::Router;
 use crate::switch::Switch;
@@ -19,6 +20,7 @@ pub(crate) struct Engine {
     pub relays: Relays,
     pub stopping: bool,
     router: Router,
+    pace: Pace,
 }
 
 /// Who an event of the poller is for.
@@ -44,6 +46,14 @@ pub(crate) fn run(mut poll: Poll, engine: &Mutex<Engine>) {
         }
         events.iter().for_each(|event| engine.note(event));
         due = engine.turn(&mut frames);
+        let pause = engine
+            .pace
+            .pause()
+            .filter(|_| due.is_none_or(|due| due > Instant::now()));
+        drop(engine);
+        if let Some(pause) = pause {
+            std::thread::sleep(pause);
+        }
     }
 }
 
@@ -58,6 +68,7 @@ impl Engine {
             relays,
             stopping: false,
             router: Router::default(),
+            pace: Pace::new(),
         })
     }
 
@@ -121,6 +132,7 @@ impl Engine {
             };
             let result = wire.receive(frames);
             for frame in frames.iter() {
+                self.pace.count(frame);
                 (self.router).take(&mut self.switch, &mut self.relays, port, frame);
             }
             if result.is_err() {

@@ -37,6 +37,8 @@ pub enum NetworkError {
     OutsideSubnet { address: Ipv4Addr, subnet: Ipv4Net },
     #[error("{address} is already taken by {holder}")]
     AddressTaken { address: Ipv4Addr, holder: String },
+    #[error("a gateway has the first address of its subnet, which is {0}")]
+    NotFirstAddress(Ipv4Addr),
     #[error("the MAC {0} is already taken")]
     MacTaken(Mac),
     #[error("segment {0} has no free address: give it a larger subnet")]

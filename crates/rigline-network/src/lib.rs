@@ -46,6 +46,7 @@ mod fragments;
 mod link;
 mod mac;
 mod network;
+mod pace;
 mod packet;
 mod port;
 mod relay;

@@ -95,20 +95,32 @@ impl Config {
         &mut self,
         requests: impl IntoIterator<Item = PortRequest>,
     ) -> Result<(), NetworkError> {
+        let before = self.ports.len();
+        let refusal = self.add_ports_that_fit(requests).into_iter().next();
+        refusal.map_or(Ok(()), |(_, error)| {
+            self.ports.truncate(before);
+            Err(error)
+        })
+    }
+
+    /// The same, but keeps those that fit, and gives the position and the fault of each other one.
+    pub fn add_ports_that_fit(
+        &mut self,
+        requests: impl IntoIterator<Item = PortRequest>,
+    ) -> Vec<(usize, NetworkError)> {
         let mut requests: Vec<_> = requests.into_iter().enumerate().collect();
         requests.sort_by_key(|(_, request)| (!request.gateway, request.address.is_none()));
-        let (before, mut order) = (self.ports.len(), Vec::new());
+        let (before, mut order, mut refusals) = (self.ports.len(), Vec::new(), Vec::new());
         for (position, request) in requests {
-            order.push(position);
-            if let Err(error) = self.add_port(request) {
-                self.ports.truncate(before);
-                return Err(error);
+            match self.add_port(request) {
+                Ok(()) => order.push(position),
+                Err(error) => refusals.push((position, error)),
             }
         }
         let mut added: Vec<_> = order.into_iter().zip(self.ports.drain(before..)).collect();
         added.sort_by_key(|(position, _)| *position);
         self.ports.extend(added.into_iter().map(|(_, port)| port));
-        Ok(())
+        refusals
     }
 
     /// Adds one port, with the addresses that are free now.
@@ -116,8 +128,11 @@ impl Config {
         let segment = self.segment_named(&request.segment)?;
         let settings = &self.segments[segment];
         let address = match request.address {
-            _ if request.gateway => settings.gateway(),
+            Some(address) if request.gateway && address != settings.gateway() => {
+                return Err(NetworkError::NotFirstAddress(settings.gateway()));
+            }
             Some(address) => address,
+            None if request.gateway => settings.gateway(),
             None => {
                 (self.free_address(segment)).ok_or(NetworkError::SubnetFull(request.segment))?
             }

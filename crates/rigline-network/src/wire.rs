@@ -12,6 +12,8 @@ const LONGEST_FRAME: usize = 4096 + 65536;
 const PREFIX: usize = 4;
 /// What one port may bring in before the others have their turn.
 const READ_BYTES: usize = 256 * 1024;
+/// Asked of the kernel for each direction, so that neither end waits for the other's turn.
+const SOCKET_BYTES: usize = 512 * 1024;
 /// What waits for a slow guest. It is about the largest TCP window of a small Linux guest.
 const QUEUE_BYTES: usize = 2 * 1024 * 1024;
 /// What each sender may add to a full queue, so that a flood does not shut out the others.
@@ -40,6 +42,9 @@ impl Wire {
     pub fn pair() -> io::Result<(Self, OwnedFd)> {
         let (near, far) = std::os::unix::net::UnixStream::pair()?;
         near.set_nonblocking(true)?;
+        for end in [&near, &far] {
+            rustix::net::sockopt::set_socket_send_buffer_size(end, SOCKET_BYTES)?;
+        }
         let wire = Self {
             socket: UnixStream::from_std(near),
             partial: Vec::new(),
