@@ -93,9 +93,6 @@ impl Vm {
                 // Whatever a first command sets up in the guest, no fork has to.
                 machine::capture(link, &Command::shell("true"), deadline)?;
             }
-            if let Ok(ms) = std::env::var("SETTLE") {
-                std::thread::sleep(Duration::from_millis(ms.parse().unwrap()));
-            }
             journal.progress("building a base: saving");
             let state = File::create(folder.join(STATE)).map_err(|error| cache.error(error))?;
             model.freeze(&run, state, Ram::Separate, deadline)

@@ -20,9 +20,11 @@ const BASE_FORMAT: &str = "1";
 /// With `panic=-1` a panic ends QEMU at once. The timer check fails on a busy host.
 const COMMON_APPEND: &str = "console=ttyS0 panic=-1 no_timer_check";
 
-/// Defences against other tenants of the guest's processor, which has none, cost the most where
-/// each extra branch must be translated.
-const DEFAULT_GUEST_APPEND: &str = "mitigations=off";
+/// Hardening, accounting and housekeeping that a throwaway guest does without. Emulation must
+/// translate all of it anew in each fork, and `append=` can turn any of it back on.
+const DEFAULT_GUEST_APPEND: &str = "mitigations=off init_on_alloc=0 randomize_kstack_offset=off \
+    lsm=landlock,yama audit=0 psi=0 nowatchdog sysctl.vm.compaction_proactiveness=0 \
+    sysctl.vm.stat_interval=60";
 
 pub(super) struct Plan {
     pub qemu: PathBuf,

@@ -34,7 +34,7 @@ pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Out
     } = scripts;
     let program = lines.program.as_deref().or(script.program());
     let program = program.ok_or(ScriptError::NoProgram(path.to_owned()))?;
-    let run = || -> Result<Outcome, Error> {
+    let run = || -> Result<RunSummary, Error> {
         let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
         let machine = match &lines.on {
             Some(spec) => engine.boot(spec, &deadline)?,
@@ -48,13 +48,14 @@ pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Out
             cancel: cancel.clone(),
             ..lines.options.clone().unwrap_or_default()
         };
-        Ok(script.run(&terminal, &options, engine.journal()).outcome)
+        Ok(script.run(&terminal, &options, engine.journal()))
     };
-    Ok(run().unwrap_or_else(|error| {
-        let (diagnostic, outcome) = (error.diagnostic(), Outcome::Connection);
-        let summary = RunSummary::new(path.display().to_string(), outcome);
+    let summary = run().unwrap_or_else(|error| {
+        let diagnostic = error.diagnostic();
         engine.journal().emit(Event::RunDiagnostic { diagnostic });
-        engine.journal().emit(Event::RunSummary(summary));
-        outcome
-    }))
+        RunSummary::new(path.display().to_string(), Outcome::Connection)
+    });
+    let outcome = summary.outcome;
+    engine.journal().emit(Event::RunSummary(summary));
+    Ok(outcome)
 }
