@@ -11,6 +11,7 @@ use crate::problems::{Problems, invalid};
 use crate::syntax::{Attribute, Block, Literal, parse};
 use crate::{Entry, Place, Report, Script, Unsupported};
 
+const LONGEST_WRITTEN_LABEL: usize = 256;
 const SECRET_WORDS: [&str; 3] = ["pass", "token", "secret"];
 
 /// What is gathered while one file is read.
@@ -139,11 +140,10 @@ impl<'a> Fields<'a> {
             .ok()
     }
 
-    /// The block's name as it was written, sound or not.
+    /// The block's name as it was written, sound or not. It is cut short, since it is copied often.
     pub fn written_label(&self) -> String {
-        (self.block.label.clone())
-            .map(|(text, _)| text)
-            .unwrap_or_default()
+        let characters = self.block.label.iter().flat_map(|(text, _)| text.chars());
+        characters.take(LONGEST_WRITTEN_LABEL).collect()
     }
 
     pub fn blocks<T>(
@@ -341,7 +341,7 @@ impl<'a> Fields<'a> {
     fn subject(&self) -> String {
         match (self.block.kind.as_str(), &self.block.label) {
             ("", _) => "The file".into(),
-            (kind, Some((name, _))) => format!("The {kind} '{name}'"),
+            (kind, Some((name, _))) => format!("The block {kind} \"{name}\""),
             (kind, None) => format!("This '{kind}' block"),
         }
     }

@@ -124,7 +124,7 @@ fn check_names<'a>(
     used: &[Placed<String>],
     declared: impl Iterator<Item = &'a String>,
 ) {
-    let declared = BTreeSet::from_iter(declared);
+    let declared = BTreeSet::from_iter(declared.filter(|name| !name.is_empty()));
     for Placed(name, place) in used.iter().filter(|used| !declared.contains(&used.0)) {
         fields.problems().unknown(*place, what, name, &declared);
     }
