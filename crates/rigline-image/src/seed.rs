@@ -32,8 +32,9 @@ const BOOTSTRAP: &str = "mkdir -p /run/rigline-seed && \
 /// In this mode cloud-init runs the boot hook before it brings up the network.
 const META_DATA: &str = "instance-id: rigline\ndsmode: local\n";
 
-/// The agent sets the hostname, and an RSA key takes long to make in an emulated guest.
-const VENDOR_DATA: &str = "#cloud-config\npreserve_hostname: true\nssh_genkeytypes: [ed25519]\n";
+/// The agent sets the hostname, and RSA keys and locales take long to make in an emulated guest.
+const VENDOR_DATA: &str =
+    "#cloud-config\npreserve_hostname: true\nlocale: false\nssh_genkeytypes: [ed25519]\n";
 
 /// Lets units that wait for a network go ahead, for this boot only.
 const SKIP_WAITING: &str = r#"for unit in systemd-networkd-wait-online NetworkManager-wait-online; do
