@@ -120,14 +120,25 @@ impl Display {
         )
     }
 
-    /// Waits for an image, and clicks its middle with the left button.
+    /// Waits for an image, and clicks its middle with the left button. If the image is not there at
+    /// first, the mouse moves aside, in case its arrow hides it.
     pub fn click_image(
         &self,
         image: &Image,
         options: ImageOptions,
         deadline: &Deadline,
     ) -> Result<Match, DisplayError> {
-        self.click_match(self.wait_for_image(image, options, deadline)?, deadline)
+        let (_, found) = self.follow_images(
+            std::slice::from_ref(image),
+            options,
+            "",
+            deadline,
+            |frame, found| match found {
+                Some(found) => Some(Ok(found)),
+                None => self.step_aside(frame, deadline).err().map(Err),
+            },
+        )??;
+        self.click_match(found, deadline)
     }
 
     fn follow_images<T>(

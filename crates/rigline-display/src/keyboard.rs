@@ -4,7 +4,7 @@
 //! keys; both can be looked into. A display server's queue cannot, so the screen's echo stands in.
 //! A key's release travels with its press, so that the guest has no time to repeat it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rigline_wait::{Deadline, Stop};
 
@@ -20,7 +20,7 @@ const BIOS_RING: &str = "xp /2hx 0x41a";
 const BIOS_RING_PLACES: std::ops::Range<u16> = 0x1e..0x3e;
 const MOST_KEYS_IN_BIOS_RING: u16 = 8;
 
-/// The rest between two keys, and between two looks at a full buffer.
+/// The least time from one key to the next, and between two looks at a full buffer.
 const REST: Duration = Duration::from_millis(1);
 
 /// So many presses and releases may be sent before the screen must change. Linux queues about 21
@@ -30,8 +30,8 @@ const UNECHOED_TRANSITIONS: usize = 16;
 /// If no echo comes in this time, the guest is taken to show none, as at a password prompt.
 const ECHO_PATIENCE: Duration = Duration::from_millis(250);
 
-/// The rest between two keys while there is no echo to go by.
-const BLIND_REST: Duration = Duration::from_millis(7);
+/// The time from one key to the next while there is no echo to go by.
+const BLIND_PERIOD: Duration = Duration::from_millis(8);
 
 /// What is remembered of the guest from one key to the next.
 #[derive(Default)]
@@ -45,6 +45,8 @@ pub(crate) struct Keyboard {
 struct Echo {
     version: u64,
     unechoed: usize,
+    /// When the last key was let go.
+    released: Option<Instant>,
 }
 
 impl Display {
@@ -172,14 +174,17 @@ impl Echo {
         }
         let version = display.link.version();
         if version != self.version {
-            *self = Self {
-                version,
-                unechoed: next.transitions(),
-            };
+            (self.version, self.unechoed) = (version, next.transitions());
         }
-        let is_blind = self.unechoed > UNECHOED_TRANSITIONS;
-        Ok(deadline
-            .cancel()
-            .sleep(if is_blind { BLIND_REST } else { REST })?)
+        let period = if self.unechoed > UNECHOED_TRANSITIONS {
+            BLIND_PERIOD
+        } else {
+            REST
+        };
+        deadline.cancel().sleep(
+            period.saturating_sub(self.released.map_or(Duration::ZERO, |then| then.elapsed())),
+        )?;
+        self.released = Some(Instant::now());
+        Ok(())
     }
 }

@@ -83,6 +83,26 @@ impl Display {
         Ok(found)
     }
 
+    /// Moves the mouse to the right edge if it is where a click or a move left it, since its arrow
+    /// may hide the next target. A mouse that was never moved stays, as does one that is there.
+    pub(crate) fn step_aside(
+        &self,
+        frame: &Frame,
+        deadline: &Deadline,
+    ) -> Result<(), DisplayError> {
+        let edge = frame.width() - 1;
+        self.gesture(
+            |(x, y)| {
+                Vec::from_iter((x != edge && (x, y) != (0, 0)).then_some((
+                    (edge, y),
+                    0,
+                    Duration::ZERO,
+                )))
+            },
+            deadline,
+        )
+    }
+
     /// Plays the steps that `plan` makes from the mouse's place. A gesture is short, and is never
     /// cut off with a button down.
     fn gesture(

@@ -118,7 +118,8 @@ impl Display {
         })
     }
 
-    /// Waits for a text, and clicks its middle with the left button.
+    /// Waits for a text, and clicks its middle with the left button. If the text is not there at
+    /// first, the mouse moves aside, in case its arrow hides it.
     pub fn click_text(
         &self,
         pattern: &Pattern,
@@ -133,11 +134,14 @@ impl Display {
             now.zip(found.rect.intersection(then.bounds()))
                 .is_some_and(|(now, rect)| now.crop(rect) == then.crop(rect))
         };
-        let found = self.follow_text(Goal::of(pattern, "", region), deadline, |look| {
-            look.reading
-                .find(pattern)
-                .filter(|found| is_still_there(&look.frame, found))
-        })?;
+        let found =
+            self.follow_text(Goal::of(pattern, "", region), deadline, |look| {
+                match look.reading.find(pattern) {
+                    Some(found) => is_still_there(&look.frame, &found).then_some(Ok(found)),
+                    None if look.is_final => self.step_aside(&look.frame, deadline).err().map(Err),
+                    None => None,
+                }
+            })??;
         self.click_match(found, deadline)
     }
 

@@ -6,6 +6,7 @@
 
 mod correlation;
 mod fft;
+mod repeats;
 mod scan;
 mod window;
 

@@ -1,6 +1,6 @@
 //! Fonts from font files, and from the firmware and programs that embed them.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use flate2::read::GzDecoder;
 use memchr::memmem;
@@ -202,30 +202,29 @@ fn pf2(bytes: &[u8]) -> Option<Font> {
 
 /// Unpacks the firmware only as far as its console font.
 fn uefi(bytes: &[u8]) -> Option<Font> {
-    const STRIDE: usize = 32 << 10;
+    const STRIDE: u64 = 256 << 10;
     let space_then_bang = [b" ".as_slice(), &[0; UEFI_RECORD - 1], b"!\0\0"].concat();
     let packed = bytes.get(memmem::find(bytes, &LZMA_SECTION)? + LZMA_SECTION.len() + 4..)?;
-    let mut stream = lzma_rs::decompress::Stream::new(Vec::new());
-    let mut chunks = packed.chunks(STRIDE);
-    while stream
-        .get_output()
-        .is_none_or(|output| output.len() < LARGEST_UNPACKED)
-    {
-        stream.write_all(chunks.next()?).ok()?;
-        stream.flush().ok()?;
-        let output = stream.get_output()?;
-        let records = memmem::find(output, &space_then_bang)
-            .map(|start| output[start..].as_chunks::<UEFI_RECORD>().0);
-        let is_glyph = |record: &&[u8; UEFI_RECORD]| record[..2] != [0, 0] && record[2] == 0;
-        if let Some(records) =
-            records.filter(|records| !records.iter().all(|record| is_glyph(&record)))
-        {
-            let glyphs = records.iter().take_while(is_glyph).filter_map(|record| {
-                let character = char::from_u32(u16::from_le_bytes([record[0], record[1]]).into())?;
-                Some((character, Bitmap::from_bytes(&record[3..], 8)))
-            });
-            return Some(Font::new(8, UEFI_RECORD - 3, glyphs.collect()));
+    let most_kib = (2 * LARGEST_UNPACKED / 1024) as u32;
+    let mut reader = lzma_rust2::LzmaReader::new_mem_limit(packed, most_kib, None)
+        .ok()?
+        .take(LARGEST_UNPACKED as u64);
+    let mut unpacked = Vec::new();
+    let mut unpack_more =
+        |unpacked: &mut Vec<u8>| reader.by_ref().take(STRIDE).read_to_end(unpacked).ok();
+    let start = loop {
+        let searched = unpacked.len().saturating_sub(space_then_bang.len());
+        unpack_more(&mut unpacked).filter(|&count| count > 0)?;
+        if let Some(start) = memmem::find(&unpacked[searched..], &space_then_bang) {
+            break searched + start;
         }
-    }
-    None
+    };
+    unpack_more(&mut unpacked)?;
+    let records = unpacked[start..].as_chunks::<UEFI_RECORD>().0.iter();
+    let glyphs = records.map_while(|record| {
+        let code = u16::from_le_bytes([record[0], record[1]]);
+        let character = char::from_u32(code.into()).filter(|_| code != 0 && record[2] == 0)?;
+        Some((character, Bitmap::from_bytes(&record[3..], 8)))
+    });
+    Some(Font::new(8, UEFI_RECORD - 3, glyphs.collect()))
 }

@@ -25,7 +25,8 @@ pub(super) struct Correlation<'a> {
     places: usize,
     /// Places across and down one tile.
     step: (usize, usize),
-    margin: f32,
+    /// A ceiling is at most twice this above the truth.
+    pub margin: f32,
     /// The tile and the template's spectrum, unless there are few places.
     transform: Option<(Tile, Vec<Lanes>)>,
     band: Vec<f32>,

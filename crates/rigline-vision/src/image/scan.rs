@@ -3,6 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::correlation::Correlation;
+use super::repeats::Repeats;
 use super::window::Windows;
 use super::{Plane, TIE, Template};
 use crate::frame::grey;
@@ -59,57 +60,76 @@ fn by_correlation(template: &Template, frame: &Frame, area: Rect, leader: &mut L
     let plane = dispatch!(level, _ => Plane::of(frame, area, grey));
     let mut windows = Windows::new(&plane, &template.mask);
     let mut correlation = Correlation::new(level, &plane, template);
+    let mut repeats = Repeats::new(&plane, template.size());
+    let (count, margin) = (template.count, f64::from(correlation.margin));
+    let mut contenders = Vec::new();
     while leader.can_be_beaten()
         && let Some(y) = dispatch!(level, _ => windows.advance())
     {
         let ceilings = correlation.ceilings(y);
-        dispatch!(level, _ => scan_row(template, &plane, &windows, ceilings, y, leader));
+        dispatch!(level, _ => shortlist(count, &windows, ceilings, leader.floor, &mut contenders));
+        let spread_at = |x: usize| count * windows.squares[x] - windows.sums[x] * windows.sums[x];
+        // The least that the row's best scores, so that a slope up to it is not scored on the way.
+        let mut assured = f64::NEG_INFINITY;
+        for &x in contenders
+            .iter()
+            .filter(|&&x| spread_at(x) > 0.0 && ceilings[x].is_finite())
+        {
+            assured = assured
+                .max((f64::from(ceilings[x]) - 2.0 * margin) * (count / spread_at(x)).sqrt());
+        }
+        dispatch!(level, _ => for &x in &contenders {
+            let spread = spread_at(x);
+            if spread <= 0.0 {
+                leader.offer(x, y, 0.0);
+            } else if leader.can_be_beaten()
+                && may_exceed(leader.floor.max(assured - TIE), ceilings[x], spread, count)
+                && !repeats.is_repeat(x, y)
+            {
+                let covariance = count * product(&template.plane, &plane, x, y) - windows.sums[x] * template.sum;
+                leader.offer(x, y, (covariance / (spread * template.spread).sqrt()).clamp(-1.0, 1.0));
+            }
+        });
     }
 }
 
+/// Lists the places of a row that may score above `floor`.
 #[inline(always)]
-fn scan_row(
-    template: &Template,
-    plane: &Plane,
+fn shortlist(
+    count: f64,
     windows: &Windows<'_>,
     ceilings: &[f32],
-    y: usize,
-    leader: &mut Leader,
+    floor: f64,
+    contenders: &mut Vec<usize>,
 ) {
-    let count = template.count;
-    let spread_of = |sum: f64, squares: f64| count * squares - sum * sum;
-    // Both sides are squared, keeping their signs, to spare a root and a division.
-    let may_exceed = |floor: f64, ceiling: f32, spread: f64| {
-        let ceiling = f64::from(ceiling);
-        (ceiling * ceiling.abs() * count > floor * floor.abs() * spread)
-            & ((spread > 0.0) | (floor < 0.0))
-    };
+    contenders.clear();
     let batches = windows
         .sums
         .chunks(BATCH)
         .zip(windows.squares.chunks(BATCH));
     for (batch, ((sums, squares), ceilings)) in batches.zip(ceilings.chunks(BATCH)).enumerate() {
-        let mut any = false;
-        for ((&sum, &squares), &ceiling) in sums.iter().zip(squares).zip(ceilings) {
-            any |= may_exceed(leader.floor, ceiling, spread_of(sum, squares));
+        let mut passed = [false; BATCH];
+        for (((passed, sum), squares), &ceiling) in
+            passed.iter_mut().zip(sums).zip(squares).zip(ceilings)
+        {
+            *passed = may_exceed(floor, ceiling, count * squares - sum * sum, count);
         }
-        if !any {
-            continue;
-        }
-        for (index, &sum) in sums.iter().enumerate() {
-            let (x, spread) = (batch * BATCH + index, spread_of(sum, squares[index]));
-            if spread <= 0.0 {
-                leader.offer(x, y, 0.0);
-            } else if leader.can_be_beaten() && may_exceed(leader.floor, ceilings[index], spread) {
-                let covariance = count * product(&template.plane, plane, x, y) - sum * template.sum;
-                leader.offer(
-                    x,
-                    y,
-                    (covariance / (spread * template.spread).sqrt()).clamp(-1.0, 1.0),
-                );
-            }
+        if passed != [false; BATCH] {
+            contenders.extend(
+                (0..BATCH)
+                    .filter(|&index| passed[index])
+                    .map(|index| batch * BATCH + index),
+            );
         }
     }
+}
+
+/// Both sides are squared, keeping their signs, to spare a root and a division.
+#[inline(always)]
+fn may_exceed(floor: f64, ceiling: f32, spread: f64, count: f64) -> bool {
+    let (ceiling, is_flat) = (f64::from(ceiling), spread <= 0.0);
+    (is_flat & (floor < 0.0))
+        | (!is_flat & (ceiling * ceiling.abs() * count > floor * floor.abs() * spread))
 }
 
 #[inline(always)]

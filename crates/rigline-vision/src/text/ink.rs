@@ -45,8 +45,35 @@ pub(super) fn ink(frame: &Frame) -> Vec<u8> {
             start = end;
         }
     }
+    erase_dotted_lines(&mut ink, width);
     stretch(&mut ink, width);
     ink
+}
+
+/// Erases the marks of keyboard focus, which Tesseract takes for a line of text.
+fn erase_dotted_lines(ink: &mut [u8], width: usize) {
+    let is_dot = |ink: &[u8], at: usize| ink.get(at).is_some_and(|&value| value > SMOOTH);
+    for first in 0..ink.len() {
+        for (step, fewest_dots) in [(1, 16), (width, 6)] {
+            // A dot has no ink beside it across the line, as the stroke of a letter would.
+            let aside = width + 1 - step;
+            let is_lone = |at: usize| {
+                is_dot(ink, at)
+                    && !is_dot(ink, at + step)
+                    && !(is_dot(ink, at + aside) && is_dot(ink, at.wrapping_sub(aside)))
+            };
+            let dots = (first..)
+                .step_by(2 * step)
+                .take_while(|&at| is_lone(at))
+                .count();
+            if dots >= fewest_dots {
+                (first..)
+                    .step_by(2 * step)
+                    .take(dots)
+                    .for_each(|at| ink[at] = 0);
+            }
+        }
+    }
 }
 
 /// Mostly the difference in grey, which ignores the coloured fringes of subpixel rendering.
@@ -102,9 +129,9 @@ fn background(frame: &Frame) -> Vec<bool> {
 fn is_no_letter(bounds: Rect, pixels: usize, frame: &Frame) -> bool {
     let Rect { width, height, .. } = bounds;
     let is_face = width >= 24 && height >= 14 && width > height && pixels * 10 > width * height * 7;
-    let is_rule = width.min(height) <= 2 && width.max(height) >= 24;
+
     let spans_frame = width == frame.width() || height == frame.height() && pixels > 4 * height;
-    width.max(height) > LARGEST_LETTER || is_face || is_rule || spans_frame
+    width.max(height) > LARGEST_LETTER || is_face || spans_frame
 }
 
 /// Makes greyed-out text as strong as any other.
