@@ -8,3 +8,5 @@ pub(crate) const SEGMENTS: usize = 256;
 pub(crate) const NICS: usize = 1024;
 /// Those of the lab count once for each segment.
 pub(crate) const RULES: usize = 16384;
+/// How many known names are searched for one that is close to an unknown one.
+pub(crate) const NAMES_COMPARED: usize = 4096;

@@ -63,7 +63,7 @@ pub(crate) fn unknown(
     known: impl IntoIterator<Item: AsRef<str>>,
 ) -> Diagnostic {
     Diagnostic::new("lab-unknown-name", format!("There is no {what} '{name}'."))
-        .suggesting(name, known)
+        .suggesting(name, known.into_iter().take(limits::NAMES_COMPARED))
 }
 
 pub(crate) fn syntax(message: impl Into<String>) -> Diagnostic {
