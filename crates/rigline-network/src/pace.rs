@@ -1,7 +1,7 @@
 //! Interrupt moderation for the switch.
 //!
 //! QEMU writes frames one at a time. Waking up for each takes the processor from the guests, so
-//! during a bulk transfer the switch lets a few gather. Other traffic is never held.
+//! during a bulk transfer the switch lets a few gather. At other times nothing is held.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use smoltcp::wire::EthernetFrame;
 
 use crate::Mac;
 
-const PAUSE: Duration = Duration::from_micros(300);
+const PAUSE: Duration = Duration::from_micros(600);
 const WINDOW: Duration = Duration::from_millis(2);
 const BULK_BYTES: usize = 64 * 1024;
 

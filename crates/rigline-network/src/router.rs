@@ -165,7 +165,7 @@ impl Passage<'_> {
             _ if !is_open && !is_redirected => self.refuse(ip, NetUnreachable),
             None => self
                 .relays
-                .send(self.switch, self.sender, ip, target.into()),
+                .send(self.switch, self.sender, ip, &[target.into()]),
             Some(home) if *target.ip() == config.service_address(home) => self.serve(ip, target),
             Some(_) => {
                 let (segment, asked, mut tuple) = (self.segment, ip.tuple, ip.tuple);
@@ -215,17 +215,23 @@ impl Passage<'_> {
                 Some(Outcome::Reply(reply)) => {
                     self.reply(&packet::udp(ip.tuple.reversed(), &reply))
                 }
-                Some(Outcome::AskHost) => self.relays.ask_resolvers(self.switch, self.sender, ip),
+                Some(Outcome::AskHost) => self.ask_host(ip),
                 None => {}
             }
         } else if is_dns && settings.nat && ip.tuple.protocol == IpProtocol::Tcp {
-            self.relays.ask_resolvers(self.switch, self.sender, ip);
+            self.ask_host(ip);
         } else if !self
             .relays
             .continue_flow(self.switch, self.sender, ip, None)
         {
             self.refuse(ip, PortUnreachable);
         }
+    }
+
+    fn ask_host(&mut self, query: &Ip<'_>) {
+        let resolvers = dns::host_resolvers();
+        self.relays
+            .send(self.switch, self.sender, query, &resolvers);
     }
 
     fn refuse_if_blocked(&mut self, ip: &Ip<'_>) -> bool {

@@ -16,7 +16,6 @@ use smoltcp::wire::{Icmpv4DstUnreachable, IpProtocol};
 use self::datagrams::Datagrams;
 use self::forward::Listener;
 use self::stream::Stream;
-use crate::dns;
 use crate::engine::Waiter;
 use crate::packet::{Ip, Tuple};
 use crate::switch::{Station, Switch};
@@ -80,33 +79,27 @@ impl Relays {
         }
     }
 
-    /// Sends a guest's packet to a target that the router has allowed.
-    pub fn send(&mut self, switch: &mut Switch, guest: Station, ip: &Ip<'_>, target: SocketAddr) {
-        let by_target = (ip.tuple.protocol != IpProtocol::Tcp).then_some(target);
-        let sent = self.continue_flow(switch, guest, ip, by_target)
-            || (self.open(switch, guest, ip, target, by_target).is_ok()
-                && self.continue_flow(switch, guest, ip, by_target));
+    /// Sends a guest's packet to each target that the router has allowed, or over TCP to the
+    /// first. The guest is told if none can be reached.
+    pub fn send(
+        &mut self,
+        switch: &mut Switch,
+        guest: Station,
+        ip: &Ip<'_>,
+        targets: &[SocketAddr],
+    ) {
+        let is_tcp = ip.tuple.protocol == IpProtocol::Tcp;
+        let mut sent = false;
+        for &target in targets.iter().take(if is_tcp { 1 } else { targets.len() }) {
+            let by_target = (!is_tcp).then_some(target);
+            sent |= self.continue_flow(switch, guest, ip, by_target)
+                || (self.open(switch, guest, ip, target, by_target).is_ok()
+                    && self.continue_flow(switch, guest, ip, by_target));
+        }
         if !sent {
             let gateway = switch.config.service_address(switch.segment_of(guest.port));
-            if let Some(refusal) = ip.refusal(gateway, Icmpv4DstUnreachable::HostUnreachable) {
+            if let Some(refusal) = ip.refusal(gateway, Icmpv4DstUnreachable::PortUnreachable) {
                 switch.send(None, guest, &refusal);
-            }
-        }
-    }
-
-    /// Puts a question to all of the host's name servers, or over TCP to the first.
-    pub fn ask_resolvers(&mut self, switch: &mut Switch, guest: Station, ip: &Ip<'_>) {
-        let resolvers = dns::host_resolvers();
-        if ip.tuple.protocol == IpProtocol::Tcp {
-            return self.send(switch, guest, ip, resolvers[0]);
-        }
-        for resolver in resolvers {
-            let target = Some(resolver);
-            // One server that is out of reach must not make the guest give up on the others.
-            if !self.continue_flow(switch, guest, ip, target)
-                && self.open(switch, guest, ip, resolver, target).is_ok()
-            {
-                self.continue_flow(switch, guest, ip, target);
             }
         }
     }

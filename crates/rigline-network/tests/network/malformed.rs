@@ -1,13 +1,16 @@
 //! Whatever one guest sends, the others carry on. These segments have no NAT.
 
 use std::io::{Read, Write};
+use std::net::TcpStream;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use rigline_network::Mac;
 use simple_dns::TYPE;
-use smoltcp::wire::{DhcpMessageType, EthernetProtocol, IpProtocol, Ipv4Packet};
+use smoltcp::wire::{
+    DhcpMessageType, EthernetProtocol, IpProtocol, Ipv4Packet, TcpPacket, TcpSeqNumber,
+};
 
 use crate::guest::{Guest, query};
 use crate::services::dhcp_request;
@@ -73,6 +76,42 @@ proptest! {
         b.send_to(&c, b"still here");
         while !c.receive_frame().ends_with(b"still here") {}
         prop_assert_eq!(back.rules().matches("\"id\"").count(), 2);
+    }
+}
+
+/// Mostly near the numbers that the connection expects.
+fn distance() -> impl Strategy<Value = i32> {
+    prop_oneof![4 => 0..3, 2 => -9..40, 1 => any::<i32>()]
+}
+
+proptest! {
+    #[test]
+    fn wild_tcp_segments_harm_nobody(
+        segments in vec((distance(), distance(), any::<u8>(), any::<u16>(), 0..20usize), 1..20),
+    ) {
+        const SYN_ACK: u8 = 0x12;
+        let (network, [rogue, b, c]) = start(lab(), ["a", "b", "c"]);
+        let rule = network.segment("back").unwrap().forward(0, "a", 80).unwrap();
+        let mut client = TcpStream::connect(network.host_address(rule).unwrap()).unwrap();
+        client.write_all(b"something to acknowledge").unwrap();
+        let opening = rogue.receive_frame();
+        let (syn, gateway) = (TcpPacket::new_checked(&opening[34..]).unwrap(), rogue.nic.dns.unwrap());
+
+        for (sequence, acknowledged, flags, window, length) in [(0, 1, SYN_ACK, 9, 0)].into_iter().chain(segments) {
+            let mut bytes = vec![0; 20 + length];
+            bytes[13] = flags;
+            let mut tcp = TcpPacket::new_unchecked(&mut bytes);
+            tcp.set_src_port(80);
+            tcp.set_dst_port(syn.src_port());
+            tcp.set_seq_number(TcpSeqNumber(sequence));
+            tcp.set_ack_number(TcpSeqNumber(syn.seq_number().0.wrapping_add(acknowledged)));
+            tcp.set_header_len(20);
+            tcp.set_window_len(window);
+            tcp.fill_checksum(&rogue.ip().into(), &gateway.into());
+            rogue.send_frame(&rogue.ip_frame(Mac::GATEWAY, gateway, IpProtocol::Tcp, &bytes));
+            rogue.settle();
+        }
+        prop_assert!(b.reaches(&c));
     }
 }
 
