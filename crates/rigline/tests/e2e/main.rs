@@ -1,0 +1,20 @@
+//! rigline as a user meets it: the real binary and library, on real QEMU guests.
+//!
+//! Start at [`harness`]. A check that a script can express belongs in `cases/`, as data.
+
+#[macro_use]
+mod harness;
+
+mod cache;
+mod cases;
+mod documents;
+mod exec;
+mod files;
+mod forks;
+mod host;
+mod power;
+mod reports;
+mod shell;
+mod signals;
+mod snapshots;
+mod terminals;
