@@ -7,7 +7,6 @@ use std::{env, fs};
 use rigline_vision::{Font, Fonts, Frame, Glyphs, Rect};
 
 use crate::DisplayError;
-use crate::images::read_file;
 
 const QEMU: &str = "qemu-system-x86_64";
 
@@ -99,10 +98,14 @@ fn with_users_fonts() -> Result<Fonts, DisplayError> {
 }
 
 fn parse(path: &Path) -> Result<Vec<Font>, DisplayError> {
-    let bytes = read_file(path).map_err(|source| DisplayError::File {
-        path: path.into(),
-        source,
-    })?;
+    // Mapping is several times quicker than reading the whole of QEMU.
+    // SAFETY: programs and fonts are replaced by renaming, so the mapped file does not change.
+    let bytes = fs::File::open(path)
+        .and_then(|file| unsafe { memmap2::Mmap::map(&file) })
+        .map_err(|source| DisplayError::File {
+            path: path.into(),
+            source,
+        })?;
     Font::parse(&bytes).map_err(|source| DisplayError::Font {
         path: path.into(),
         source,

@@ -41,7 +41,7 @@ pub fn load_frame(path: &Path) -> Result<Frame, DisplayError> {
     })
 }
 
-pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(LARGEST_FILE) as usize + 1);
     file.take(LARGEST_FILE).read_to_end(&mut bytes)?;

@@ -18,7 +18,13 @@ const NO_CONTROLLER: u16 = 0xff;
 /// Reads where the BIOS takes its next key from, and where it puts the next.
 const BIOS_RING: &str = "xp /2hx 0x41a";
 const BIOS_RING_PLACES: std::ops::Range<u16> = 0x1e..0x3e;
-const MOST_KEYS_IN_BIOS_RING: u16 = 8;
+const MOST_KEYS_IN_BIOS_RING: u16 = 6;
+
+/// A ring that has room at one look has room for this many keys, also if the look came late.
+const KEYS_PER_BIOS_LOOK: usize = 4;
+
+/// After so long a pause an operating system may have taken over, and left the ring full for good.
+const BIOS_MEMORY: Duration = Duration::from_secs(1);
 
 /// The least time from one key to the next, and between two looks at a full buffer.
 const REST: Duration = Duration::from_millis(1);
@@ -36,8 +42,10 @@ const BLIND_PERIOD: Duration = Duration::from_millis(8);
 /// What is remembered of the guest from one key to the next.
 #[derive(Default)]
 pub(crate) struct Keyboard {
-    /// The end of the BIOS's ring before the last key. Only if it has moved is the BIOS in charge.
+    /// The end of the BIOS's ring at the last look. Only if it has moved is the BIOS in charge.
     bios_tail: Option<u16>,
+    keys_sent: usize,
+    last_sent: Option<Instant>,
 }
 
 /// Holds typing back while the screen shows no sign of it.
@@ -87,6 +95,12 @@ impl Display {
         mut pause: impl FnMut(&Chord) -> Result<(), DisplayError>,
     ) -> Result<(), DisplayError> {
         let mut keyboard = self.keyboard.lock();
+        if keyboard
+            .last_sent
+            .is_some_and(|then| then.elapsed() > BIOS_MEMORY)
+        {
+            *keyboard = Keyboard::default();
+        }
         for (sent, chord) in chords.iter().enumerate() {
             if sent > 0 {
                 pause(chord)?;
@@ -106,6 +120,8 @@ impl Display {
                 }
             }
             self.link.send(&chord.messages(), &deadline)?;
+            keyboard.keys_sent += 1;
+            keyboard.last_sent = Some(Instant::now());
         }
         Ok(())
     }
@@ -128,7 +144,8 @@ impl Keyboard {
         {
             return Ok(false);
         }
-        if let [head, tail] = look(BIOS_RING)?[..]
+        if self.keys_sent.is_multiple_of(KEYS_PER_BIOS_LOOK)
+            && let [head, tail] = look(BIOS_RING)?[..]
             && [head, tail]
                 .iter()
                 .all(|place| BIOS_RING_PLACES.contains(place))

@@ -97,7 +97,8 @@ impl Display {
     }
 
     /// Drops the connection and undoes [`Display::end`]. Pending waits and later calls get a new
-    /// connection from the [`Host`]. Call it once another QEMU has taken over the machine.
+    /// connection from the [`Host`]. Call it once another QEMU has taken over the machine; a
+    /// connection that broke is not replaced without it.
     pub fn reconnect(&self) {
         self.link.reset(None);
     }

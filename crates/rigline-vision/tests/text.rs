@@ -1,5 +1,7 @@
 //! Reading screens that are drawn here, and finding text in what was read.
 
+use std::io::Write;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rigline_vision::{Font, FontError, Fonts, Frame, Pattern, Reading, Rect};
@@ -158,6 +160,38 @@ fn a_font_is_taken_from_each_kind_of_file() {
 }
 
 #[test]
+fn a_font_is_taken_from_packed_uefi_firmware() {
+    let record = |code| [&[code, 0, 0, 0, 0][..], &strange_rows(code), &[0]].concat();
+    let volume = [
+        vec![7; 999],
+        (b' '..=b'~').flat_map(record).collect(),
+        vec![0; 99],
+    ]
+    .concat();
+    let mut firmware = [
+        &[0; 40][..],
+        b"_FVH",
+        b"\x98\x58\x4e\xee\x14\x39\x59\x42\x9d\x6e\xdc\x7b\xd7\x94\x03\xcf",
+        &[0; 4],
+    ]
+    .concat();
+    let options = lzma_rust2::LzmaOptions::with_preset(0);
+    let mut packer = lzma_rust2::LzmaWriter::new_use_header(&mut firmware, &options, None).unwrap();
+    packer.write_all(&volume).unwrap();
+    packer.finish().unwrap();
+
+    let mut fonts = Fonts::default();
+    fonts.add(Font::parse(&firmware).unwrap().remove(0));
+    let reading = fonts
+        .read(&strange_screen("Shell> ver"), Rect::EVERYTHING)
+        .reading();
+    assert_eq!(
+        reading.find(&Pattern::literal("ver")).unwrap().rect,
+        Rect::new(56, 18, 24, 19)
+    );
+}
+
+#[test]
 fn borders_empty_rows_and_other_scripts_are_kept() {
     let lines = ["┌──┐", "", "  Chinese - 中文", "Russian - Русский", "..."];
     assert_eq!(read(&console(&lines)).text(), lines.join("\n"));
@@ -257,7 +291,7 @@ fn nothing_is_absent_from_what_cannot_be_read() {
 }
 
 #[test]
-fn a_page_is_the_same_for_dark_light_and_highlighted_text() {
+fn a_page_is_the_same_for_dark_light_highlighted_and_focused_text() {
     let page = |ink: u32, paper: u32, around: u32| {
         let (shapes, mut frame) = (strange_screen("gherkin"), console(&[]));
         fill(&mut frame, shapes.bounds(), around);
@@ -269,6 +303,12 @@ fn a_page_is_the_same_for_dark_light_and_highlighted_text() {
             frame
                 .row_mut(y)
                 .copy_from_slice(&colours.collect::<Vec<_>>());
+        }
+        if paper != around {
+            frame.row_mut(40)[9..99]
+                .iter_mut()
+                .step_by(2)
+                .for_each(|dot| *dot = 0);
         }
         Fonts::default()
             .read(&frame, Rect::EVERYTHING)

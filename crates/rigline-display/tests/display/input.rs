@@ -42,13 +42,13 @@ fn no_key_is_sent_into_a_full_buffer() {
         "000000000000041a: 0x001e 0x0032\r\n",
     ];
     peer.with(|guest| guest.replies.extend(rings.map(|ring| ("xp", ring))));
-    let error = display.type_text("abc", &no_time()).unwrap_err();
+    let error = display.type_text("abcdef", &no_time()).unwrap_err();
     assert!(
         matches!(
             error,
             DisplayError::KeysNotTaken {
-                sent: 1,
-                total: 3,
+                sent: 4,
+                total: 6,
                 ..
             }
         ),

@@ -13,6 +13,8 @@ const COMMON: [std::ops::RangeInclusive<char>; 3] = [
     '\u{2010}'..='\u{25ff}',
 ];
 
+const BOXES: std::ops::Range<char> = '\u{2500}'..'\u{25a0}';
+
 static RARE_NARROW: LazyLock<HashMap<[u8; 16], char>> = LazyLock::new(|| {
     rare(|glyph| match glyph {
         unifont::Glyph::Halfwidth(rows) => Some(rows.map(u8::reverse_bits)),
@@ -34,8 +36,10 @@ pub struct Font {
     pub(super) height: usize,
     /// In the order of the characters.
     pub(super) glyphs: Vec<(char, Bitmap)>,
-    /// Of characters that look alike, the first.
+    /// Of characters that look alike, the one in ASCII, else the piece of a box, else the first.
     characters: HashMap<Bitmap, char>,
+    /// The glyphs that fill two cells.
+    pub(super) wide: HashMap<Bitmap, char>,
     pub(super) is_unifont: bool,
 }
 
@@ -49,16 +53,19 @@ impl Font {
             }
         }
         glyphs.sort_by_key(|&(character, _)| character);
-        let characters = glyphs
-            .iter()
-            .rev()
-            .map(|&(character, glyph)| (glyph, character))
-            .collect();
+        let mut characters = HashMap::default();
+        for &(character, glyph) in &glyphs {
+            let known: &mut char = characters.entry(glyph).or_insert(character);
+            if !known.is_ascii() && !BOXES.contains(known) && BOXES.contains(&character) {
+                *known = character;
+            }
+        }
         Self {
             width,
             height,
             glyphs,
             characters,
+            wide: HashMap::default(),
             is_unifont: false,
         }
     }
@@ -82,14 +89,16 @@ impl Font {
             .map(|&character| if character == BLOCK { ' ' } else { character })
     }
 
-    /// The same among Unifont's other glyphs, for a cell of this width.
+    /// The same among the glyphs that are seldom seen, for a cell of this width or twice it.
     pub(super) fn rare_character(&self, cell: &Bitmap, width: usize) -> Option<char> {
-        let rows: &[u16; 16] = cell.0.first_chunk().filter(|_| self.is_unifont)?;
-        if width == self.width {
-            RARE_NARROW.get(&rows.map(|row| row as u8)).copied()
-        } else {
-            WIDE.get(rows).copied()
+        let rows: &[u16; 16] = cell.0.first_chunk()?;
+        match (self.is_unifont, width == self.width) {
+            (true, true) => RARE_NARROW.get(&rows.map(|row| row as u8)),
+            (true, false) => WIDE.get(rows),
+            (false, true) => None,
+            (false, false) => self.wide.get(cell),
         }
+        .copied()
     }
 
     /// The character that looks so with an underline cursor on it, which fills or inverts rows.
@@ -136,19 +145,23 @@ impl PartialEq for Font {
     }
 }
 
-/// Indexes Unifont. Of look-alikes, a letter is preferred to a radical or a symbol.
+/// Indexes those of Unifont's glyphs that have a key.
 fn rare<Key: Eq + std::hash::Hash>(
     key: impl Fn(&unifont::Glyph) -> Option<Key>,
 ) -> HashMap<Key, char> {
+    let glyphs = unifont::enumerate_glyphs().filter(|(character, _)| !character.is_control());
+    index(glyphs.filter_map(|(character, glyph)| Some((character, key(glyph)?))))
+}
+
+/// Of look-alikes, a letter is preferred to a radical or a symbol.
+pub(super) fn index<Key: Eq + std::hash::Hash>(
+    glyphs: impl Iterator<Item = (char, Key)>,
+) -> HashMap<Key, char> {
     let mut characters = HashMap::default();
-    for (character, glyph) in
-        unifont::enumerate_glyphs().filter(|(character, _)| !character.is_control())
-    {
-        if let Some(key) = key(glyph) {
-            let known: &mut char = characters.entry(key).or_insert(character);
-            if *known != character && !known.is_alphabetic() && character.is_alphabetic() {
-                *known = character;
-            }
+    for (character, key) in glyphs {
+        let known: &mut char = characters.entry(key).or_insert(character);
+        if *known != character && !known.is_alphabetic() && character.is_alphabetic() {
+            *known = character;
         }
     }
     characters

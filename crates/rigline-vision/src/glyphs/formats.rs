@@ -5,8 +5,8 @@ use std::io::Read;
 use flate2::read::GzDecoder;
 use memchr::memmem;
 
-use super::Font;
 use super::bitmap::{Bitmap, TALLEST, WIDEST};
+use super::font::{Font, index};
 
 /// Nothing is unpacked beyond this many bytes.
 const LARGEST_UNPACKED: usize = 32 << 20;
@@ -150,7 +150,7 @@ fn psf2(bytes: &[u8]) -> Option<Font> {
     Some(table(rows, width, height, &names))
 }
 
-/// Takes the glyphs that are as wide as the font's `M`.
+/// Takes the glyphs that are as wide as the font's `M`, or twice that.
 fn pf2(bytes: &[u8]) -> Option<Font> {
     let section = |name: &[u8; 4]| {
         let mut rest = bytes;
@@ -194,10 +194,16 @@ fn pf2(bytes: &[u8]) -> Option<Font> {
     };
     let glyphs = section(b"CHIX")?.as_chunks().0.iter().filter_map(glyph);
     let (_, _, width) = glyphs.clone().find(|&(character, ..)| character == 'M')?;
-    let cells = glyphs.filter_map(|(character, bitmap, advance)| {
-        (advance == width).then_some((character, bitmap))
-    });
-    Some(Font::new(width, height, cells.collect()))
+    let glyphs: Vec<_> = glyphs.collect();
+    let of_width = |width| {
+        glyphs
+            .iter()
+            .filter(move |&&(.., advance)| advance == width)
+            .map(|&(character, bitmap, _)| (character, bitmap))
+    };
+    let mut font = Font::new(width, height, of_width(width).collect());
+    font.wide = index(of_width(2 * width));
+    Some(font)
 }
 
 /// Unpacks the firmware only as far as its console font.

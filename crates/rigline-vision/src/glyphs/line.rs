@@ -24,8 +24,9 @@ pub(super) struct Line {
 pub(super) struct LineReader<'a> {
     pub frame: &'a Frame,
     pub font: &'a Font,
-    /// The colour of the latest glyph, which is how the next is told from a background picture.
-    pub ink: Option<u32>,
+    /// The colours of the latest glyph, of the glyph that suggested this line, and of the line
+    /// before. They are how a glyph is told from a background picture.
+    pub inks: [Option<u32>; 3],
 }
 
 impl LineReader<'_> {
@@ -33,11 +34,8 @@ impl LineReader<'_> {
     pub fn line(&mut self, first: Rect, is_free: impl Fn(Rect) -> bool) -> Line {
         let mut cells = Vec::new();
         let mut cell = first;
-        let seed_ink = self.ink;
         while cell.right() <= self.frame.width() {
-            let found = is_free(cell)
-                .then(|| self.narrow_or_wide(cell, seed_ink))
-                .flatten();
+            let found = is_free(cell).then(|| self.narrow_or_wide(cell)).flatten();
             cell.x = found.map_or(cell, |(_, rect)| rect).right();
             cells.extend(found);
         }
@@ -73,18 +71,17 @@ impl LineReader<'_> {
                 ink,
             )
         };
-        self.ink
-            .is_some_and(|ink| self.font.character(&mask(ink)).is_some())
+        self.inks[0].is_some_and(|ink| self.font.character(&mask(ink)).is_some())
     }
 
-    fn narrow_or_wide(&mut self, cell: Rect, seed_ink: Option<u32>) -> Option<(char, Rect)> {
+    fn narrow_or_wide(&mut self, cell: Rect) -> Option<(char, Rect)> {
         let font = self.font;
         // VGA's ninth column only repeats the eighth or the background.
         let narrow = Rect {
             width: font.width,
             ..cell
         };
-        let common = self.character(narrow, seed_ink, |mask| font.character(mask))?;
+        let common = self.character(narrow, |mask| font.character(mask))?;
         if common != UNKNOWN {
             return Some((common, cell));
         }
@@ -92,9 +89,11 @@ impl LineReader<'_> {
             width: 2 * font.width,
             ..cell
         };
-        let can_be_wide = font.is_unifont && narrow == cell && wide.right() <= self.frame.width();
+        let can_be_wide = (font.is_unifont || !font.wide.is_empty())
+            && narrow == cell
+            && wide.right() <= self.frame.width();
         let mut attempt = |rect: Rect, look_up: &dyn Fn(&Bitmap) -> Option<char>| {
-            self.character(rect, seed_ink, look_up)
+            self.character(rect, look_up)
                 .filter(|&character| character != UNKNOWN)
         };
         if let Some(character) = attempt(narrow, &|mask| font.character_under_cursor(mask)) {
@@ -112,30 +111,33 @@ impl LineReader<'_> {
     }
 
     /// `None` if the cell shows only background.
-    fn character(
-        &mut self,
-        cell: Rect,
-        seed_ink: Option<u32>,
-        look_up: impl Fn(&Bitmap) -> Option<char>,
-    ) -> Option<char> {
+    fn character(&mut self, cell: Rect, look_up: impl Fn(&Bitmap) -> Option<char>) -> Option<char> {
         let corner = self.frame.row(cell.y)[cell.x];
         let like_corner = self.mask(cell, corner);
         let unlike_corner = like_corner.inverted(cell.width, cell.height);
         let (x, y) = unlike_corner.first_pixel()?;
         let other = self.frame.row(cell.y + y)[cell.x + x];
-        let inks = if self.mask(cell, other) == unlike_corner {
-            [Some((other, unlike_corner)), Some((corner, like_corner))]
-        } else {
-            [self.ink, seed_ink]
-                .map(|ink| Some((ink?, self.mask(cell, ink?))).filter(|(_, mask)| !mask.is_blank()))
-        };
-        for (ink, mask) in inks.iter().flatten() {
-            if let Some(character) = look_up(mask) {
-                self.ink = Some(*ink);
-                return Some(character);
-            }
+        if self.mask(cell, other) == unlike_corner {
+            let found = [(other, unlike_corner), (corner, like_corner)]
+                .iter()
+                .find_map(|(ink, mask)| Some((*ink, look_up(mask)?)));
+            return Some(self.note(found).unwrap_or(UNKNOWN));
         }
-        inks.iter().any(Option::is_some).then_some(UNKNOWN)
+        let masks = self
+            .inks
+            .map(|ink| Some((ink?, self.mask(cell, ink?))).filter(|(_, mask)| !mask.is_blank()));
+        let found = masks
+            .iter()
+            .flatten()
+            .find_map(|(ink, mask)| Some((*ink, look_up(mask)?)));
+        self.note(found)
+            .or(masks[..2].iter().any(Option::is_some).then_some(UNKNOWN))
+    }
+
+    fn note(&mut self, found: Option<(u32, char)>) -> Option<char> {
+        let (ink, character) = found?;
+        self.inks[0] = Some(ink);
+        Some(character)
     }
 
     fn mask(&self, cell: Rect, colour: u32) -> Bitmap {

@@ -33,6 +33,7 @@ struct Screen<'a> {
     lines: Vec<(Grid, Line)>,
     /// Where something begins that may be text.
     marks: Vec<(usize, usize)>,
+    latest_ink: Option<u32>,
 }
 
 pub(super) fn read(fonts: &Fonts, frame: &Frame, region: Rect) -> Glyphs {
@@ -43,6 +44,7 @@ pub(super) fn read(fonts: &Fonts, frame: &Frame, region: Rect) -> Glyphs {
         covered,
         lines: Vec::new(),
         marks: Vec::new(),
+        latest_ink: None,
     };
     screen.read_seeded_lines();
     screen.read_rest_of_grid();
@@ -122,6 +124,7 @@ impl Screen<'_> {
                         seeds.and_then(|seeds| self.best_line(seeds, (x, y), ink))
                     {
                         self.keep(grid, line);
+                        self.latest_ink = Some(ink);
                     }
                 }
             }
@@ -257,7 +260,7 @@ impl Screen<'_> {
         LineReader {
             frame: self.frame,
             font: &self.fonts.fonts[grid.font],
-            ink,
+            inks: [ink, ink, self.latest_ink],
         }
     }
 

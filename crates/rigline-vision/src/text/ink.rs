@@ -3,6 +3,8 @@
 //! Background is any smooth area too large for a letter: a window, a highlighted row, a button's
 //! face, a border. Ink is how much a pixel differs from the background beside it.
 
+use foldhash::HashMap;
+
 use crate::frame::{contrast, grey};
 use crate::{Frame, Rect};
 
@@ -18,11 +20,17 @@ const FAINTEST: u8 = 40;
 /// The side of the squares in which the ink's strength is measured.
 const SQUARE: usize = 8;
 
+/// Where nothing is smooth, as in a photograph, the usual grey around such a square is the
+/// background, give or take the noise.
+const TEXTURE_SQUARE: usize = 16;
+const TEXTURE_NOISE: u8 = 16;
+
 /// For each pixel, 0 for background to 255 for the strongest ink nearby.
 pub(super) fn ink(frame: &Frame) -> Vec<u8> {
     let width = frame.width();
     let is_background = background(frame);
     let mut ink = vec![0; is_background.len()];
+    let mut medians = HashMap::default();
     for (y, (ink, is_background)) in ink
         .chunks_mut(width)
         .zip(is_background.chunks(width))
@@ -32,7 +40,15 @@ pub(super) fn ink(frame: &Frame) -> Vec<u8> {
         let mut start = 0;
         for run in is_background.chunk_by(bool::eq) {
             let end = start + run.len();
-            if !run[0] {
+            if !run[0] && run.len() > LARGEST_LETTER {
+                for x in start..end {
+                    let square = (x / TEXTURE_SQUARE, y / TEXTURE_SQUARE);
+                    let usual = *medians
+                        .entry(square)
+                        .or_insert_with(|| median_around(frame, square));
+                    ink[x] = grey(row[x]).abs_diff(usual).saturating_sub(TEXTURE_NOISE);
+                }
+            } else if !run[0] {
                 let sides = [start.checked_sub(1), Some(end).filter(|&end| end < width)];
                 for x in start..end {
                     let differences = sides
@@ -48,6 +64,25 @@ pub(super) fn ink(frame: &Frame) -> Vec<u8> {
     erase_dotted_lines(&mut ink, width);
     stretch(&mut ink, width);
     ink
+}
+
+fn median_around(frame: &Frame, (x, y): (usize, usize)) -> u8 {
+    let square = Rect::new(
+        x * TEXTURE_SQUARE,
+        y * TEXTURE_SQUARE,
+        TEXTURE_SQUARE,
+        TEXTURE_SQUARE,
+    );
+    let around = square
+        .grown(TEXTURE_SQUARE / 2, TEXTURE_SQUARE / 2)
+        .intersection(frame.bounds());
+    let mut greys: Vec<u8> = frame
+        .rows_of(around.unwrap_or(square))
+        .flatten()
+        .map(|&pixel| grey(pixel))
+        .collect();
+    let middle = greys.len() / 2;
+    *greys.select_nth_unstable(middle).1
 }
 
 /// Erases the marks of keyboard focus, which Tesseract takes for a line of text.
