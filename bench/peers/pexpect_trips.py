@@ -1,5 +1,7 @@
 """Sends lines to the shell command in the first argument, with pexpect's delays off."""
 
+# mypy: disable-error-code="import-not-found,import-untyped"
+
 import sys
 
 import pexpect

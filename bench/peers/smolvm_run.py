@@ -3,6 +3,8 @@
 SmolVM dials its guest's private address, so this must run in a network namespace of its own.
 """
 
+# mypy: disable-error-code="import-not-found,import-untyped"
+
 import os
 import shlex
 import sys

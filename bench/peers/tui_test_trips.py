@@ -1,5 +1,7 @@
 """Sends lines to the shell command in the first argument, with tui-test."""
 
+# mypy: disable-error-code="import-not-found,import-untyped"
+
 import asyncio
 import sys
 
