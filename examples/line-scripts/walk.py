@@ -9,12 +9,12 @@ import tty
 STEPS = {b"\x1b[A": (0, 1), b"\x1b[B": (0, -1), b"\x1b[C": (1, 0), b"\x1b[D": (-1, 0)}
 
 
-def play():
+def play() -> None:
     x = y = 0
-    key = None
+    key = b""
     while key != b"Q":
         time.sleep(0.01)
-        key = os.read(0, 16) if select.select([0], [], [], 0)[0] else None
+        key = os.read(0, 16) if select.select([0], [], [], 0)[0] else b""
         dx, dy = STEPS.get(key, (0, 0))
         x, y = x + dx, y + dy
     print(f"stopped at {x}, {y}")

@@ -5,21 +5,18 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rigline_protocol::{Failure, Program};
 use rigline_pty::Exit;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::kill;
-
-/// Marks a command's descendants, so that those that left its tree can still be found.
-const MARK_VARIABLE: &str = "RIGLINE_JOB";
+use crate::account;
+use crate::kill::{self, Mark};
 
 /// A started program, which leads a process group of its own.
 pub(crate) struct Child {
     pid: Pid,
-    mark: String,
+    mark: Mark,
     exit: Option<Exit>,
 }
 
@@ -43,6 +40,9 @@ impl Child {
             command.env("TERM", "xterm-256color");
             // Inherited sizes would override the terminal's own.
             command.env_remove("COLUMNS").env_remove("LINES");
+            if let Some(account) = &program.account {
+                std::os::unix::fs::chown(device, Some(account.uid), None)?;
+            }
             rigline_pty::attach(command, device).map(drop)
         })
     }
@@ -51,10 +51,6 @@ impl Child {
         program: &Program,
         connect: impl FnOnce(&mut Command) -> io::Result<()>,
     ) -> Result<Self, Failure> {
-        static STARTED: AtomicU64 = AtomicU64::new(0);
-        let number = STARTED.fetch_add(1, Ordering::Relaxed);
-        let mark = format!("{}.{number}", std::process::id());
-
         let mut command = match program.argv.split_first() {
             Some((name, arguments)) => command(name, arguments),
             None => command(
@@ -68,9 +64,13 @@ impl Child {
             }
             command.current_dir(folder);
         }
+        let mark = Mark::set_for_next_child();
         let child = connect(&mut command).and_then(|()| {
+            if let Some(account) = &program.account {
+                account::run_as(&mut command, account);
+            }
             let variables = program.env.iter().map(|(name, value)| (name, value));
-            command.envs(variables).env(MARK_VARIABLE, &mark).spawn()
+            command.envs(variables).spawn()
         });
         let child = child.map_err(|error| Failure::Start {
             program: command.get_program().display().to_string(),
@@ -103,7 +103,7 @@ impl Child {
     /// Kills the program and all that it started, unless it has already ended.
     pub fn kill_tree(&self) {
         if self.exit.is_none() {
-            kill::tree(self.pid, &format!("{MARK_VARIABLE}={}", self.mark));
+            kill::tree(self.pid, self.mark);
         }
     }
 

@@ -5,14 +5,12 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use rigline_protocol::{Failure, Identity, Power};
 use rustix::process::{WaitOptions, getpid, wait};
 use rustix::system::RebootCommand;
 use rustix::time::{ClockId, clock_settime};
-
-const PORT_NAME: &str = "rigline.agent";
 
 /// The driver learns of its ports a moment after it is loaded.
 const PORT_PATIENCE: Duration = Duration::from_secs(10);
@@ -25,7 +23,7 @@ const RETRY: Duration = Duration::from_millis(2);
 const RNDADDENTROPY: libc::Ioctl = 0x4008_5203;
 const RNDRESEEDCRNG: libc::Ioctl = 0x5207;
 
-pub(crate) fn open_port() -> io::Result<File> {
+pub(crate) fn open_port(wanted: &str) -> io::Result<File> {
     let start = Instant::now();
     while start.elapsed() < PORT_PATIENCE {
         for port in (fs::read_dir("/sys/class/virtio-ports")
@@ -34,31 +32,35 @@ pub(crate) fn open_port() -> io::Result<File> {
         .flatten()
         {
             let name = fs::read_to_string(port.path().join("name")).unwrap_or_default();
-            if name.trim_end() == PORT_NAME {
+            if name.trim_end() == wanted {
                 let device = Path::new("/dev").join(port.file_name());
                 return File::options().read(true).write(true).open(device);
             }
         }
         std::thread::sleep(RETRY);
     }
-    let missing = format!("no virtio-serial port named {PORT_NAME}; is virtio_console loaded?");
+    let missing = format!("no virtio-serial port named {wanted}; is virtio_console loaded?");
     Err(io::Error::new(io::ErrorKind::NotFound, missing))
 }
 
 /// Gives a guest that has just been forked or restored its own time, randomness and name.
 pub(crate) fn assume(identity: &Identity) -> Result<(), Failure> {
-    let since_epoch = identity.now.duration_since(UNIX_EPOCH).unwrap_or_default();
-    clock_settime(
-        ClockId::Realtime,
-        since_epoch.try_into().unwrap_or_default(),
-    )
-    .map_err(|error| Failure::system("set the clock", error))?;
+    set_clock(identity.now)?;
     reseed(identity.seed).map_err(|error| Failure::system("renew the random numbers", error))?;
     if let Some(name) = &identity.hostname {
         rustix::system::sethostname(name.as_bytes())
             .map_err(|error| Failure::system("set the hostname", error))?;
     }
     Ok(())
+}
+
+pub(crate) fn set_clock(now: SystemTime) -> Result<(), Failure> {
+    let since_epoch = now.duration_since(UNIX_EPOCH).unwrap_or_default();
+    clock_settime(
+        ClockId::Realtime,
+        since_epoch.try_into().unwrap_or_default(),
+    )
+    .map_err(|error| Failure::system("set the clock", error))
 }
 
 /// Adding entropy alone would leave the generator on its old key for up to a minute.

@@ -65,8 +65,12 @@ pub(crate) fn start(
         ToAgent::Attach(program, device) => {
             Box::new(terminal::Attached::start(&program, device.as_ref(), reply)?)
         }
-        ToAgent::Upload { destination, name } => Box::new(copy::Upload::start(&destination, &name)),
-        ToAgent::Download(source) => Box::new(copy::Download::start(&source)),
+        ToAgent::Upload {
+            destination,
+            name,
+            account,
+        } => Box::new(copy::Upload::start(&destination, &name, account)),
+        ToAgent::Download(source, account) => Box::new(copy::Download::start(&source, account)),
         _ => return Ok(None),
     }))
 }

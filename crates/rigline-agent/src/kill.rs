@@ -2,24 +2,46 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use procfs_core::FromRead;
-use procfs_core::process::Stat;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
+use procfs_core::process::{LimitValue, Limits, Stat};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, kill_process, setrlimit, wait,
+};
 
 /// Searches of `/proc` before giving up on processes that we may not signal.
 const MOST_ROUNDS: usize = 100;
 
-/// Kills `leader`, its process group, whatever has `mark` in its environment, and all their
-/// descendants.
-pub(crate) fn tree(leader: Pid, mark: &str) {
-    let is_marked = |pid: i32| {
-        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        (environment.split(|byte| *byte == 0)).any(|variable| variable == mark.as_bytes())
-    };
+/// Tells a command's descendants from other processes, even after they have left its tree, its
+/// session and its environment. It is their limit on file locks, which Linux keeps but never uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark(Option<u64>);
+
+impl Mark {
+    pub fn set_for_next_child() -> Self {
+        static STARTED: AtomicU64 = AtomicU64::new(0);
+        let mark = u64::from(std::process::id()) << 32 | STARTED.fetch_add(1, Ordering::Relaxed);
+        let limit = Rlimit {
+            current: Some(mark),
+            maximum: None,
+        };
+        Self(setrlimit(Resource::Locks, limit).ok().map(|()| mark))
+    }
+
+    fn is_on(self, pid: i32) -> bool {
+        let limits = Limits::from_file(format!("/proc/{pid}/limits"));
+        let limit = limits.map(|limits| limits.max_file_locks.soft_limit);
+        matches!(limit, Ok(LimitValue::Value(limit)) if Some(limit) == self.0)
+            && pid != getpid().as_raw_pid()
+    }
+}
+
+/// Kills `leader`, its process group, whatever bears its `mark`, and all their descendants.
+pub(crate) fn tree(leader: Pid, mark: Mark) {
     let leader = leader.as_raw_pid();
-    kill_families(|stat| stat.pid == leader || stat.pgrp == leader || is_marked(stat.pid));
+    kill_families(|stat| stat.pid == leader || stat.pgrp == leader || mark.is_on(stat.pid));
 }
 
 /// Kills and reaps everything below this process, which adopts orphans.

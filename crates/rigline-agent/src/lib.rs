@@ -3,13 +3,17 @@
 //! The agent is one thread around one `poll`. In an emulated guest a second thread would cost more
 //! than most requests do, and nothing here blocks for long.
 
+mod account;
 mod child;
 mod counters;
 mod guest;
 mod job;
 mod kill;
+mod network;
+mod relay;
 mod server;
 mod signals;
 pub mod tree;
 
+pub use relay::relay_share;
 pub use server::{Role, serve};

@@ -9,14 +9,14 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use rigline_protocol::{
-    CHUNK, ChannelId, Failure, Frame, Inbox, Outbox, Payload, Power, ToAgent, ToHost,
+    AGENT_PORT, CHUNK, ChannelId, Failure, Frame, Inbox, Outbox, Payload, Power, ToAgent, ToHost,
 };
 use rustix::event::PollFlags;
 use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait};
 
 use crate::job::{self, Channel, Flow, Job, Reply, Watch};
 use crate::signals::Signals;
-use crate::{counters, guest, kill};
+use crate::{counters, guest, kill, network};
 
 /// Jobs stop producing while this much waits for the link, so a new reply never queues long.
 const OUTBOX_LIMIT: usize = CHUNK;
@@ -37,7 +37,7 @@ pub enum Role {
 /// Serves requests until the host goes away.
 pub fn serve(role: Role) -> io::Result<()> {
     let link = match role {
-        Role::Guest => guest::open_port()?,
+        Role::Guest => guest::open_port(AGENT_PORT)?,
         Role::Local => {
             setsid()?;
             set_child_subreaper(Some(getpid()))?;
@@ -184,7 +184,6 @@ impl Server {
     }
 
     fn receive(&mut self, frame: Frame<'_, ToAgent>) {
-        self.is_paused = false;
         let Some(running) = self.jobs.get_mut(&frame.channel) else {
             if let Payload::Message(request) = frame.payload {
                 self.open(frame.channel, frame.length, request);
@@ -215,8 +214,14 @@ impl Server {
                 self.is_paused = true;
                 Ok(ToHost::Done)
             }
+            ToAgent::Continue => return self.is_paused = false,
             ToAgent::Counters => counters::read().map(ToHost::Counters),
-            ToAgent::Resume { .. } | ToAgent::Power(_) if self.role == Role::Local => {
+            ToAgent::Resume { .. }
+            | ToAgent::Power(_)
+            | ToAgent::Connect(_)
+            | ToAgent::SetClock(_)
+                if self.role == Role::Local =>
+            {
                 Err(Failure::system("do that", "this is the host, not a guest"))
             }
             ToAgent::Resume { identity, keep } => {
@@ -224,8 +229,12 @@ impl Server {
                     running.channel.resume(keep.contains(id));
                     running.is_due = true;
                 }
+                self.is_paused = false;
                 guest::assume(&identity).map(|()| ToHost::Done)
             }
+            ToAgent::SetClock(now) => guest::set_clock(now).map(|()| ToHost::Done),
+            ToAgent::Connect(interfaces) => (network::connect(&interfaces).map(|()| ToHost::Done))
+                .map_err(|error| Failure::system("set up the network", error)),
             ToAgent::Power(power) => match guest::shut_down(power) {
                 Ok(()) => return,
                 Err(failure) => Err(failure),

@@ -39,6 +39,15 @@ impl Entry {
         self.folder.join(name)
     }
 
+    /// Its kind and hash.
+    pub fn name(&self) -> String {
+        self.folder
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string()
+    }
+
     /// Marks an entry that looked whole but did not work, so that it is built again.
     pub fn mark_damaged(&self) {
         // Through our own handle, which spares an entry that someone has rebuilt meanwhile.
@@ -68,7 +77,7 @@ impl Entry {
                 files.push(Stamp::of(folder, item.file_name().as_ref())?);
             }
         }
-        let description = key.description.clone();
+        let description = key.description().to_owned();
         let manifest = serde_json::to_vec(&Manifest { description, files })?;
         fs::write(folder.join(MANIFEST), manifest)
     }

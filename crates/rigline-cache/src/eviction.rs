@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use walkdir::WalkDir;
@@ -30,6 +31,15 @@ impl Cache {
         let mut entries: Vec<_> = names.map(|name| self.describe(name)).collect();
         entries.sort_by_key(|entry| Reverse(entry.last_used));
         entries
+    }
+
+    /// The folders of the members of `family`, the most recently used first.
+    pub fn family(&self, family: &Key) -> Vec<PathBuf> {
+        let (prefix, names) = (family.member_kind(), self.names(ENTRIES).into_iter());
+        let members = names.filter(|name| name.starts_with(&prefix));
+        let mut folders: Vec<_> = members.map(|name| self.path(ENTRIES, &name)).collect();
+        folders.sort_by_cached_key(|folder| Reverse(last_use(folder)));
+        folders
     }
 
     /// Removes abandoned drafts, then evicts entries that nobody uses until the rest fit in
@@ -66,14 +76,13 @@ impl Cache {
         let folder = self.path(ENTRIES, &name);
         let manifest = File::open(folder.join(MANIFEST)).ok();
         let description = manifest.as_ref().and_then(Manifest::read);
-        let last_used = manifest.and_then(|file| file.metadata().ok()?.modified().ok());
-        let files = WalkDir::new(folder).into_iter().flatten();
+        let files = WalkDir::new(&folder).into_iter().flatten();
         let blocks: u64 = files.flat_map(|f| f.metadata()).map(|m| m.blocks()).sum();
         Listed {
             name,
             description: description.map_or("damaged".into(), |known| known.description),
             size: blocks * 512,
-            last_used: last_used.unwrap_or(SystemTime::UNIX_EPOCH),
+            last_used: last_use(&folder),
         }
     }
 
@@ -82,4 +91,9 @@ impl Cache {
         let names = items.flatten().flat_map(|i| i.file_name().into_string());
         names.filter(|name| Key::is_name(name)).collect()
     }
+}
+
+fn last_use(folder: &Path) -> SystemTime {
+    let manifest = folder.join(MANIFEST).metadata();
+    (manifest.and_then(|file| file.modified())).unwrap_or(SystemTime::UNIX_EPOCH)
 }

@@ -71,25 +71,59 @@ impl Cache {
         deadline: &Deadline,
         build: impl FnOnce(&Path) -> Result<(), E>,
     ) -> Result<Entry, E> {
-        let name = key.name();
+        let build = |folder: &Path| build(folder).map(|()| key.clone());
+        self.look_or_build(key, || self.get(key), deadline, build)
+    }
+
+    /// Like [`Cache::get_or_build`], for entries whose keys are known only once they are built. It
+    /// takes the most recently used member of `family` whose folder `is_wanted`. If there is none,
+    /// `build` gives the [`Key::member`] of a new one.
+    pub fn find_or_build<E: From<CacheError>>(
+        &self,
+        family: &Key,
+        is_wanted: impl Fn(&Path) -> bool,
+        deadline: &Deadline,
+        build: impl FnOnce(&Path) -> Result<Key, E>,
+    ) -> Result<Entry, E> {
+        let wanted = || {
+            self.family(family)
+                .into_iter()
+                .filter(|folder| is_wanted(folder))
+        };
+        self.look_or_build(
+            family,
+            || wanted().find_map(|folder| Entry::open(&folder)),
+            deadline,
+            build,
+        )
+    }
+
+    fn look_or_build<E: From<CacheError>>(
+        &self,
+        lock: &Key,
+        look: impl Fn() -> Option<Entry>,
+        deadline: &Deadline,
+        build: impl FnOnce(&Path) -> Result<Key, E>,
+    ) -> Result<Entry, E> {
+        if let Some(entry) = look() {
+            return Ok(entry);
+        }
+        let name = lock.name();
         let _lock = loop {
-            if let Some(entry) = self.get(key) {
-                return Ok(entry);
-            }
             if let Some(lock) = self.try_lock(&name)? {
                 break lock;
             }
             let slice = deadline.slice().map_err(CacheError::Stopped)?;
             std::thread::sleep(slice.min(LOCK_RETRY));
         };
-        if let Some(entry) = self.get(key) {
+        if let Some(entry) = look() {
             return Ok(entry);
         }
 
         self.remove(&name)?;
         let draft = self.folder(BUILDING)?.join(&name);
         fs::create_dir(&draft).map_err(|error| self.error(error))?;
-        let published = build(&draft).and_then(|()| Ok(self.publish(&draft, key)?));
+        let published = build(&draft).and_then(|key| Ok(self.publish(&draft, &key)?));
         if published.is_err() {
             let _ = fs::remove_dir_all(&draft);
         }
@@ -114,6 +148,8 @@ impl Cache {
 
     fn publish(&self, draft: &Path, key: &Key) -> Result<Entry, CacheError> {
         let folder = self.folder(ENTRIES)?.join(key.name());
+        // Only a damaged entry can be there.
+        let _ = fs::remove_dir_all(&folder);
         Entry::seal(draft, key)
             .and_then(|()| fs::rename(draft, &folder))
             .and_then(|()| Entry::open(&folder).ok_or(io::ErrorKind::NotFound.into()))

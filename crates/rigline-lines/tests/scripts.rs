@@ -1,7 +1,6 @@
 //! Whole scripts against real programs.
 
 use std::fmt::Write;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -33,9 +32,7 @@ fn run_with(options: &Options, text: &str) -> Report {
     let script = Script::parse("test.script", text).unwrap();
     let mut command = Command::new("sh");
     command.args(["-c", &format!("exec {}", script.program().unwrap())]);
-    command
-        .current_dir(Path::new(EXAMPLES).join("../.."))
-        .env("HOME", "/nonexistent");
+    command.current_dir(EXAMPLES).env("HOME", "/nonexistent");
     let terminal = Terminal::spawn(command, Size::default()).unwrap();
     let console = Buffer::default();
     let journal = Journal::new(vec![Box::new(Console::new(console.clone()))]);

@@ -88,6 +88,21 @@ pub enum ErrorKind {
     /// A message was too large, or made no sense.
     #[error("cannot talk to the agent: {0}")]
     Protocol(#[from] ProtocolError),
+    /// A set-up script failed, and nothing was cached.
+    #[error("the set-up failed: {0}")]
+    Setup(Box<Diagnostic>),
+    /// An image cannot be used.
+    #[error(transparent)]
+    Image(#[from] rigline_image::Error),
+    /// A folder cannot be shared.
+    #[error(transparent)]
+    Share(#[from] rigline_share::Error),
+    /// The network could not be set up.
+    #[error(transparent)]
+    Network(#[from] rigline_network::NetworkError),
+    /// qemu-guest-agent failed.
+    #[error(transparent)]
+    QemuAgent(#[from] rigline_qga::Error),
     /// QEMU failed.
     #[error(transparent)]
     Qemu(#[from] QemuError),
@@ -174,6 +189,8 @@ pub struct Death {
     pub reason: Arc<str>,
     /// The last lines on its console.
     pub console: Arc<str>,
+    /// Whether it crashed or was killed, rather than shut down by its guest.
+    pub is_crash: bool,
 }
 
 impl Death {
@@ -181,6 +198,7 @@ impl Death {
         Self {
             reason: reason.into(),
             console: Arc::default(),
+            is_crash: true,
         }
     }
 }
@@ -198,6 +216,7 @@ impl ErrorKind {
             Self::Stopped(stop)
             | Self::Killed { stop, .. }
             | Self::Qemu(QemuError::Stopped(stop))
+            | Self::Image(rigline_image::Error::Stopped(stop))
             | Self::Cache(CacheError::Stopped(stop)) => Some(*stop),
             Self::NotReady { waited, .. } => Some(Stop::TimedOut(*waited)),
             _ => None,
@@ -215,6 +234,13 @@ impl ErrorKind {
 impl Error {
     /// The error with its evidence, for a report.
     pub fn diagnostic(&self) -> Diagnostic {
+        if let ErrorKind::Setup(cause) = &*self.kind {
+            let message = format!("{}: the set-up failed. {}", self.machine, cause.message);
+            return Diagnostic {
+                message,
+                ..*cause.clone()
+            };
+        }
         let kind = match (&*self.kind, self.kind.stop()) {
             (_, Some(Stop::TimedOut(_))) => "state-timeout",
             (_, Some(Stop::Cancelled)) => "state-interrupted",
@@ -227,7 +253,10 @@ impl Error {
         let diagnostic = Diagnostic::new(kind, self.to_string());
         match &*self.kind {
             ErrorKind::Died(death) => diagnostic.attach("console", &*death.console),
-            ErrorKind::NotReady { console, .. } => diagnostic.attach("console", console),
+            ErrorKind::NotReady { console, .. } => diagnostic.attach("console", console).hint(
+                "No agent answered. A slow guest needs a longer TIMEOUT. An image needs cloud-init, \
+                 systemd 256 or qemu-guest-agent; drive any other with agent=off.",
+            ),
             ErrorKind::Killed { partial, .. } => diagnostic
                 .attach("stdout", String::from_utf8_lossy(&partial.stdout))
                 .attach("stderr", String::from_utf8_lossy(&partial.stderr)),

@@ -10,9 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigline_cache::{Entry, Key};
+use rigline_image::seed;
 use rigline_wait::Deadline;
 
-use crate::{Engine, ErrorKind, HostError, agent};
+pub(crate) use initramfs::Takeover;
+
+use crate::{Engine, ErrorKind, HostError};
 
 /// The files that the default guest is made from.
 #[derive(Clone)]
@@ -62,13 +65,18 @@ impl Parts {
         for (role, part) in [("kernel", &self.kernel), ("busybox", &self.busybox)] {
             (key.add_file(&part.path)).map_err(HostError::file(role, &part.path))?;
         }
-        key.add(agent::HASH).add(initramfs::INIT);
+        key.add(initramfs::INIT).add(initramfs::SWITCH);
+        key.add(seed::INSTALL_SCRIPT).add(seed::UNIT);
         Ok(())
     }
 
     /// The guest's root filesystem, in memory.
-    pub fn initramfs(&self, has_agent: bool) -> Result<File, HostError> {
-        initramfs::build(self, has_agent)
+    pub fn initramfs(
+        &self,
+        has_agent: bool,
+        takeover: Option<Takeover>,
+    ) -> Result<File, HostError> {
+        initramfs::build(self, has_agent, takeover)
     }
 }
 

@@ -4,6 +4,7 @@
 //! crate through `rigline`, whose documentation has examples.
 
 mod accelerator;
+mod account;
 mod agent;
 mod command;
 mod engine;
@@ -13,10 +14,12 @@ mod link;
 mod local;
 mod machine;
 mod settings;
+mod setup;
 mod spec;
 mod vm;
 
 pub use accelerator::Acceleration;
+pub use agent::PROGRAM as AGENT_PROGRAM;
 pub use command::{Command, Ending, OUTPUT_LIMIT, Output, Printed, Streams};
 pub use engine::Engine;
 pub use error::{Death, Error, ErrorKind, HostError};
@@ -25,5 +28,6 @@ pub use machine::{Capability, Machine, State, Stats};
 pub use rigline_protocol::{DiskUsage, Failure};
 pub use rigline_qemu::Accelerator;
 pub use settings::Settings;
-pub use spec::{SettingError, Spec};
+pub use setup::{Reads, Setup};
+pub use spec::{Container, Devices, Firmware, Net, SettingError, Share, Spec};
 pub use vm::check_snapshot_name;

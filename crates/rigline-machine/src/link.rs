@@ -86,8 +86,7 @@ impl Link {
         let next_id = self.0.routes.lock().next_id;
         let result = pause.message(deadline).and_then(|_| work(next_id));
         self.0.outgoing.release();
-        // Any word ends the agent's pause.
-        let _ = self.open(&ToAgent::Ping);
+        let _ = pause.send(&ToAgent::Continue);
         result
     }
 

@@ -1,26 +1,28 @@
 //! A machine's handle: commands, files and terminals.
 
+mod capability;
 mod power;
 mod stats;
 
 use std::fmt;
-use std::io::{Cursor, Read};
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
 
-use rigline_agent::tree::Sender;
-use rigline_protocol::{LeftOut, ToAgent};
+use rigline_display::Display;
+use rigline_protocol::LeftOut;
 use rigline_terminal::{Size, Terminal};
 use rigline_wait::Deadline;
 
+pub use capability::Capability;
 pub use power::State;
 pub use stats::Stats;
 
-use crate::command::Capture;
-use crate::link::Link;
+use crate::account::Surroundings;
+use crate::agent::{self, Agent, Copy};
 use crate::local::Local;
 use crate::vm::Vm;
-use crate::{Command, Ending, Engine, Error, ErrorKind, Output, Printed, Streams, agent};
+use crate::{Command, Ending, Engine, Error, ErrorKind, Output, Streams};
 
 /// A virtual machine, or the local host. Clones are handles on the same machine, any thread may use
 /// one, and the machine ends when the last is dropped.
@@ -29,6 +31,8 @@ pub struct Machine {
     engine: Engine,
     name: Arc<str>,
     backend: Arc<Backend>,
+    /// Whom this handle acts as, if not the machine's usual user.
+    user: Option<Arc<Surroundings>>,
 }
 
 pub(crate) enum Backend {
@@ -45,38 +49,13 @@ impl Drop for Backend {
     }
 }
 
-/// Something that not every machine can do.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Capability {
-    /// Run commands.
-    Exec,
-    /// Copy files.
-    Files,
-    /// Start programs on terminals.
-    Terminal,
-    /// Report its load.
-    Stats,
-    /// Show a serial console.
-    Console,
-    /// Be saved, restored and forked.
-    Snapshots,
-    /// Be switched off and on.
-    Power,
-}
-
-impl fmt::Display for Capability {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
 impl Machine {
     pub(crate) fn new(engine: Engine, name: &str, backend: Backend) -> Self {
         Self {
             engine,
             name: name.into(),
             backend: Arc::new(backend),
+            user: None,
         }
     }
 
@@ -85,21 +64,29 @@ impl Machine {
         &self.name
     }
 
-    /// Whether calls that need `capability` can work.
-    pub fn has(&self, capability: Capability) -> bool {
-        use Capability::{Console, Power, Snapshots};
-        let needs_vm = matches!(capability, Console | Snapshots | Power);
-        match &*self.backend {
-            Backend::Local(_) => !needs_vm,
-            Backend::Vm(vm) => needs_vm || vm.has_agent(),
-        }
+    /// A handle on the same machine whose commands, copies and terminals are those of the guest's
+    /// account `user`, given by name or number.
+    pub fn as_user(&self, user: &str, deadline: &Deadline) -> Result<Self, Error> {
+        self.record("as-user", user, || {
+            self.vm(Capability::Accounts)?;
+            let agent = self.agent(Capability::Accounts, deadline)?;
+            agent.link(Capability::Accounts)?;
+            let user = Some(Arc::new(
+                self.surroundings().of_user(&agent, user, deadline)?,
+            ));
+            Ok(Self {
+                user,
+                ..self.clone()
+            })
+        })
     }
 
     /// Runs a command and collects its output. A non-zero exit is not an error. At the deadline the
     /// command and all that it started are killed, and the error holds its output so far.
     pub fn exec(&self, command: &Command, deadline: &Deadline) -> Result<Output, Error> {
         self.record("exec", command, || {
-            capture(&*self.link(Capability::Exec, deadline)?, command, deadline)
+            let agent = self.agent(Capability::Exec, deadline)?;
+            agent.capture(&self.surroundings().around(command), deadline)
         })
     }
 
@@ -111,12 +98,8 @@ impl Machine {
         deadline: &Deadline,
     ) -> Result<Ending, Error> {
         self.record("exec", command, || {
-            stream(
-                &*self.link(Capability::Exec, deadline)?,
-                command,
-                streams,
-                deadline,
-            )
+            let agent = self.agent(Capability::Exec, deadline)?;
+            agent.stream(&self.surroundings().around(command), streams, deadline)
         })
     }
 
@@ -131,12 +114,21 @@ impl Machine {
         destination: &Path,
         deadline: &Deadline,
     ) -> Result<(), Error> {
-        self.copy("upload", source, destination, deadline, |link| {
-            if let Backend::Local(local) = &*self.backend {
-                refuse_copy_into_itself(source, &local.folder.join(destination))?;
-            }
-            agent::upload(link, source, destination, deadline)
-        })
+        self.copy(
+            "upload",
+            source,
+            destination,
+            deadline,
+            |agent, copy| match &*self.backend {
+                Backend::Local(local) => {
+                    Local::copy(source, &local.folder.join(destination), deadline)
+                }
+                Backend::Vm(vm) => {
+                    vm.reads().iter().for_each(|reads| reads.file(source));
+                    agent.upload(copy, deadline)
+                }
+            },
+        )
     }
 
     /// Copies a file or folder to the host, by the rules of [`Machine::upload`]. From a guest,
@@ -147,16 +139,18 @@ impl Machine {
         destination: &Path,
         deadline: &Deadline,
     ) -> Result<(), Error> {
-        self.copy("download", source, destination, deadline, |link| {
-            let sender = match &*self.backend {
-                Backend::Vm(_) => Sender::Untrusted,
+        self.copy(
+            "download",
+            source,
+            destination,
+            deadline,
+            |agent, copy| match &*self.backend {
                 Backend::Local(local) => {
-                    refuse_copy_into_itself(&local.folder.join(source), destination)?;
-                    Sender::Trusted
+                    Local::copy(&local.folder.join(source), destination, deadline)
                 }
-            };
-            agent::download(link, source, destination, sender, deadline)
-        })
+                Backend::Vm(_) => agent.download(copy, deadline),
+            },
+        )
     }
 
     /// Starts a program on a new terminal. A restore rewinds the terminal with the machine.
@@ -167,10 +161,12 @@ impl Machine {
         deadline: &Deadline,
     ) -> Result<Arc<Terminal>, Error> {
         self.record("spawn", command, || {
-            let link = self.link(Capability::Terminal, deadline)?;
+            let agent = self.agent(Capability::Terminal, deadline)?;
+            let link = agent.link(Capability::Terminal)?;
+            let command = self.surroundings().around(command);
             match &*self.backend {
-                Backend::Local(_) => agent::attach(&link, &command.program, size, deadline),
-                Backend::Vm(vm) => vm.terminals.spawn(&link, &command.program, size, deadline),
+                Backend::Local(_) => agent::attach(link, &command.program, size, deadline),
+                Backend::Vm(vm) => vm.terminals.spawn(link, &command.program, size, deadline),
             }
         })
     }
@@ -207,8 +203,44 @@ impl Machine {
 
     /// Whether the agent answers before the deadline.
     pub fn ping(&self, deadline: &Deadline) -> bool {
-        let link = self.link(Capability::Exec, deadline);
-        link.is_ok_and(|link| link.request(&ToAgent::Ping, deadline).is_ok())
+        let agent = self.agent(Capability::Exec, deadline);
+        agent.is_ok_and(|agent| agent.ping(deadline).is_ok())
+    }
+
+    /// The screen, keyboard and mouse. They last through reboots and restores.
+    pub fn display(&self) -> Result<Arc<Display>, Error> {
+        let display = self.vm(Capability::Display).and_then(|vm| {
+            (vm.display.clone())
+                .ok_or(Capability::Display.missing("it was booted without display=on"))
+        });
+        display.map_err(|kind| kind.on(&self.name))
+    }
+
+    /// The address reserved for each of its network cards.
+    pub fn addresses(&self) -> Vec<Ipv4Addr> {
+        let cabling = self
+            .vm(Capability::Network)
+            .ok()
+            .and_then(|vm| vm.cabling.as_ref());
+        let nics = cabling.into_iter().flat_map(|cabling| cabling.nics());
+        nics.map(|nic| nic.address.addr()).collect()
+    }
+
+    /// Forwards TCP from `host_port` of 127.0.0.1, or from a free port for 0, and gives that port.
+    pub fn forward(&self, host_port: u16, guest_port: u16) -> Result<u16, Error> {
+        self.record(
+            "forward",
+            format_args!("{host_port} to {guest_port}"),
+            || {
+                let cabling = self.vm(Capability::Network)?.cabling.as_ref();
+                let port = cabling
+                    .map(|it| it.forward(host_port, guest_port))
+                    .transpose()?;
+                (port.flatten()).ok_or(
+                    Capability::Network.missing("it was booted without net=closed or net=nat"),
+                )
+            },
+        )
     }
 
     fn copy(
@@ -217,11 +249,21 @@ impl Machine {
         source: &Path,
         destination: &Path,
         deadline: &Deadline,
-        work: impl FnOnce(&Link) -> Result<LeftOut, ErrorKind>,
+        work: impl FnOnce(&Agent, &Copy<'_>) -> Result<LeftOut, ErrorKind>,
     ) -> Result<(), Error> {
         let detail = format_args!("{} to {}", source.display(), destination.display());
         let LeftOut { count, examples } = self.record(action, detail, || {
-            work(&*self.link(Capability::Files, deadline)?)
+            let agent = self.agent(Capability::Files, deadline)?;
+            // As with `docker cp`, copies to a container are not held to its user's rights.
+            let account = self.user.as_ref().and_then(|user| user.account.as_ref());
+            work(
+                &agent,
+                &Copy {
+                    source,
+                    destination,
+                    account,
+                },
+            )
         })?;
         if count > 0 {
             self.engine.journal().notice(format_args!(
@@ -234,22 +276,11 @@ impl Machine {
         Ok(())
     }
 
-    /// The line to the agent, once the machine is ready.
-    fn link(&self, capability: Capability, deadline: &Deadline) -> Result<Arc<Link>, ErrorKind> {
-        let link = match &*self.backend {
-            Backend::Local(local) => Some(Arc::clone(&local.link)),
-            Backend::Vm(vm) if vm.has_agent() => vm.wait_ready(deadline)?.link.clone(),
-            Backend::Vm(_) => None,
-        };
-        let reason = "it has no agent";
-        link.ok_or(ErrorKind::Missing { capability, reason })
-    }
-
-    fn vm(&self, capability: Capability) -> Result<&Arc<Vm>, ErrorKind> {
-        let reason = "it is the host, not a virtual machine";
-        match &*self.backend {
-            Backend::Vm(vm) => Ok(vm),
-            Backend::Local(_) => Err(ErrorKind::Missing { capability, reason }),
+    fn surroundings(&self) -> Surroundings {
+        match (&self.user, &*self.backend) {
+            (Some(user), _) => Surroundings::clone(user),
+            (None, Backend::Vm(vm)) => vm.surroundings(),
+            (None, Backend::Local(_)) => Surroundings::default(),
         }
     }
 
@@ -266,60 +297,5 @@ impl Machine {
 impl fmt::Debug for Machine {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Machine").field(&self.name).finish()
-    }
-}
-
-pub(crate) fn capture(
-    link: &Link,
-    command: &Command,
-    deadline: &Deadline,
-) -> Result<Output, ErrorKind> {
-    let mut printed = Printed::default();
-    let streams = Streams {
-        stdin: None,
-        stdout: &mut Capture(&mut printed.stdout),
-        stderr: &mut Capture(&mut printed.stderr),
-    };
-    match stream(link, command, streams, deadline) {
-        Ok(ending) => Ok(Output { ending, printed }),
-        Err(mut error) => {
-            if let ErrorKind::Killed { partial, .. } = &mut error {
-                *partial = printed;
-            }
-            Err(error)
-        }
-    }
-}
-
-fn stream(
-    link: &Link,
-    command: &Command,
-    mut streams: Streams<'_>,
-    deadline: &Deadline,
-) -> Result<Ending, ErrorKind> {
-    if let Some(bytes) = command.stdin.clone() {
-        streams.stdin = Some(Box::new(Cursor::new(bytes)) as Box<dyn Read + Send>);
-    }
-    agent::run(link, &command.program, streams, deadline).map_err(|error| match error {
-        ErrorKind::Stopped(stop) => ErrorKind::Killed {
-            command: command.to_string(),
-            stop,
-            partial: Printed::default(),
-        },
-        other => other,
-    })
-}
-
-/// On the host both ends of a copy are in one filesystem, so it could feed on itself.
-fn refuse_copy_into_itself(source: &Path, destination: &Path) -> Result<(), ErrorKind> {
-    let destination = Path::new(".").join(destination);
-    let existing = destination
-        .ancestors()
-        .find_map(|path| path.canonicalize().ok());
-    match (source.canonicalize(), existing) {
-        (Ok(source), Some(existing)) if source.is_dir() && existing.starts_with(&source) => {
-            Err(ErrorKind::CopyIntoItself(source))
-        }
-        _ => Ok(()),
     }
 }

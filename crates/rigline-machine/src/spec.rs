@@ -1,20 +1,23 @@
 //! The description of a virtual machine.
 
+mod keys;
+
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use bytesize::ByteSize;
+use rigline_network::Network;
 
-use crate::ErrorKind;
+pub use keys::SettingError;
 
-/// The RAM that a guest may have, in MiB.
+use crate::{ErrorKind, Setup};
+
 const MEMORY_MIB: RangeInclusive<u32> = 16..=1024 * 1024;
-
-/// The processors that a guest may have.
 const CPUS: RangeInclusive<u32> = 1..=64;
+const MOST_SHARES: usize = 16;
 
 /// A virtual machine to boot. The default is the default guest.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub struct Spec {
     /// Its name in reports, and its hostname. Without one it gets a hostname of its own.
     pub name: Option<String>,
@@ -22,14 +25,111 @@ pub struct Spec {
     pub memory_mib: Option<u32>,
     /// Virtual processors.
     pub cpus: Option<u32>,
-    /// A kernel to boot as it is, in place of the default guest.
+    /// A qcow2 or raw disk to boot. It is never written.
+    pub image: Option<PathBuf>,
+    /// A folder or tarball to boot as the root filesystem.
+    pub rootfs: Option<PathBuf>,
+    /// An OCI image to run.
+    pub container: Option<Container>,
+    /// CD images, which the firmware tries before any disk.
+    pub cdroms: Vec<PathBuf>,
+    /// A floppy image, which it tries next.
+    pub floppy: Option<PathBuf>,
+    /// A kernel: for `rootfs` or `container` if there is one, and else to boot as it is.
     pub kernel: Option<PathBuf>,
-    /// The initial RAM disk for `kernel`.
+    /// The initial RAM disk for a kernel that is booted as it is.
     pub initrd: Option<PathBuf>,
     /// More for the kernel's command line.
     pub append: Option<String>,
+    /// What starts first.
+    pub firmware: Firmware,
     /// Whether the guest has an agent. Without one, the default guest has a shell on its console.
     pub agent: Option<bool>,
+    /// Whether it has a screen, a keyboard and a mouse.
+    pub display: Option<bool>,
+    /// What its network cards lead to.
+    pub net: Net,
+    /// TCP ports to forward, from the host's to the guest's.
+    pub forwards: Vec<(u16, u16)>,
+    /// Folders of the host's to mount.
+    pub shares: Vec<Share>,
+    /// Scripts to run once, in order. Machines are then forked from the result.
+    pub setups: Vec<Arc<dyn Setup>>,
+    /// Hardware for guests that are particular about it.
+    pub devices: Devices,
+}
+
+/// An OCI image, and what to change about its process.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Container {
+    /// A layout folder or an archive, each with an optional `:tag`, or a registry reference.
+    pub source: String,
+    /// Where a relative `source` starts.
+    pub folder: PathBuf,
+    /// Whether the image's process is left unstarted.
+    pub is_idle: bool,
+    /// Replaces the image's entrypoint, and drops its command.
+    pub entrypoint: Option<Vec<String>>,
+    /// Replaces the image's command.
+    pub command: Option<Vec<String>>,
+    /// Replaces the image's working folder.
+    pub workdir: Option<String>,
+    /// Replaces the image's user.
+    pub user: Option<String>,
+    /// Adds to the image's environment.
+    pub env: Vec<(String, String)>,
+}
+
+/// What a machine starts first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Firmware {
+    /// SeaBIOS.
+    #[default]
+    Bios,
+    /// OVMF.
+    Uefi,
+}
+
+/// What a machine's network cards lead to.
+#[derive(Debug, Clone, Default)]
+pub enum Net {
+    /// It has none, unless a forward needs one, which then leads nowhere else.
+    #[default]
+    Off,
+    /// A network of its own, with no way out.
+    Closed,
+    /// A network of its own, from which it reaches the outside but not the host's loopback.
+    Nat,
+    /// The ports that this network has under the machine's name.
+    Shared(Arc<Network>),
+}
+
+/// A folder of the host's, mounted in the guest.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Share {
+    /// The folder.
+    pub host: PathBuf,
+    /// Where it appears.
+    pub guest: String,
+    /// Whether the guest may change it.
+    pub is_writable: bool,
+}
+
+/// Hardware for guests that are particular about it. The defaults suit Linux.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Devices {
+    /// QEMU's machine type, instead of `pc`.
+    pub board: Option<String>,
+    /// Whether disks are on the board's IDE or SATA controller instead of virtio.
+    pub disks_on_board: bool,
+    /// QEMU's device for network cards, instead of `virtio-net-pci`.
+    pub nic_model: Option<String>,
+    /// QEMU's device for the screen, instead of `VGA`.
+    pub video: Option<String>,
+    /// Further qcow2 or raw disks. They are never written.
+    pub disks: Vec<PathBuf>,
+    /// Arguments for the end of QEMU's command line.
+    pub qemu_arguments: Vec<String>,
 }
 
 impl Spec {
@@ -41,102 +141,91 @@ impl Spec {
         }
     }
 
-    /// The keys that [`Spec::set`] takes.
-    pub const KEYS: &[&str] = &["memory", "cpus", "kernel", "initrd", "append", "agent"];
-
-    /// Sets one field from text, as `BOOT key=value` does. A relative path starts at `folder`.
-    pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), SettingError> {
-        let path = || Some(folder.join(value));
-        match key {
-            "memory" => self.memory_mib = Some(parse_memory(value).ok_or(SettingError::Memory)?),
-            "cpus" => {
-                let cpus = value.parse().ok().filter(|cpus| CPUS.contains(cpus));
-                self.cpus = Some(cpus.ok_or(SettingError::Cpus)?);
-            }
-            "kernel" => self.kernel = path(),
-            "initrd" => self.initrd = path(),
-            "append" => self.append = Some(value.to_owned()),
-            "agent" => self.agent = Some(parse_switch(value)?),
-            _ => return Err(SettingError::Key(key.to_owned())),
+    /// Refuses a description that contradicts itself, without looking at any file.
+    pub fn check(&self) -> Result<(), ErrorKind> {
+        let roots = [
+            self.image.is_some(),
+            self.rootfs.is_some(),
+            self.container.is_some(),
+        ];
+        let is_mounted_twice = |(index, share): (usize, &Share)| {
+            self.shares[..index]
+                .iter()
+                .any(|earlier| earlier.guest == share.guest)
+        };
+        let rules = [
+            (
+                self.memory_mib
+                    .is_some_and(|mib| !MEMORY_MIB.contains(&mib)),
+                "memory must be from 16 MiB to 1 TiB",
+            ),
+            (
+                self.cpus.is_some_and(|cpus| !CPUS.contains(&cpus)),
+                "cpus must be from 1 to 64",
+            ),
+            (
+                roots.iter().filter(|is_given| **is_given).count() > 1,
+                "give only one of image=, rootfs= and container=",
+            ),
+            (
+                self.initrd.is_some() && self.kernel.is_none(),
+                "initrd= needs the kernel that it is for; add kernel=",
+            ),
+            (
+                self.initrd.is_some() && self.container.is_some(),
+                "a container boots from rigline's own initrd; leave out initrd=",
+            ),
+            (
+                self.append.is_some() && self.boots_from_firmware(),
+                "append= needs a kernel to pass it to; add kernel=, or use the guest's boot loader",
+            ),
+            (
+                !self.has_agent() && self.container.is_some(),
+                "a container is started by the agent; leave out agent=off",
+            ),
+            (
+                !self.has_agent() && !self.shares.is_empty(),
+                "share= needs the agent, which this machine does not have",
+            ),
+            (
+                self.shares.len() > MOST_SHARES,
+                "a machine can have at most 16 shares",
+            ),
+            (
+                self.shares.iter().enumerate().any(is_mounted_twice),
+                "two shares have the same place in the guest; write share=\"HOST:/GUEST\"",
+            ),
+        ];
+        match rules.into_iter().find(|(is_broken, _)| *is_broken) {
+            Some((_, problem)) => Err(ErrorKind::Description(problem.to_owned())),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     pub(crate) fn has_agent(&self) -> bool {
-        self.agent.unwrap_or(self.kernel.is_none())
+        self.agent.unwrap_or(!self.is_foreign())
     }
 
-    /// Refuses a description that contradicts itself, without looking at any file.
-    pub fn check(&self) -> Result<(), ErrorKind> {
-        let problem = if self
-            .memory_mib
-            .is_some_and(|mib| !MEMORY_MIB.contains(&mib))
-        {
-            format!("memory: {}", SettingError::Memory)
-        } else if self.cpus.is_some_and(|cpus| !CPUS.contains(&cpus)) {
-            format!("cpus: {}", SettingError::Cpus)
-        } else if self.initrd.is_some() && self.kernel.is_none() {
-            "initrd needs the kernel that it is for; add kernel=".to_owned()
-        } else if self.initrd.is_some() && self.has_agent() {
-            "the agent cannot be added to your own initrd; leave out agent= or initrd=".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(ErrorKind::Description(problem))
+    pub(crate) fn has_display(&self) -> bool {
+        self.display.unwrap_or(self.is_foreign())
     }
-}
 
-/// A key or value that [`Spec::set`] cannot take.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SettingError {
-    /// There is no such key.
-    #[error("there is no key `{0}`; the keys are {keys}", keys = Spec::KEYS.join(", "))]
-    Key(String),
-    /// It is no amount of RAM.
-    #[error("expected 16 MiB to 1 TiB, as in 512, 512M or 2GiB")]
-    Memory,
-    /// It is no number of processors.
-    #[error("expected 1 to 64")]
-    Cpus,
-    /// It is neither on nor off.
-    #[error("expected on or off")]
-    Switch,
-}
-
-/// RAM comes in powers of two however its unit is spelt, and a bare number is MiB.
-fn parse_memory(text: &str) -> Option<u32> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let prefix = match text[number.len()..].to_lowercase().as_str() {
-        "" | "m" | "mb" | "mib" => 'M',
-        "g" | "gb" | "gib" => 'G',
-        "t" | "tb" | "tib" => 'T',
-        _ => return None,
-    };
-    let size: ByteSize = format!("{number}{prefix}iB").parse().ok()?;
-    let mib = u32::try_from(size.as_u64() >> 20).ok()?;
-    MEMORY_MIB.contains(&mib).then_some(mib)
-}
-
-fn parse_switch(text: &str) -> Result<bool, SettingError> {
-    match text.to_lowercase().as_str() {
-        "on" | "true" | "yes" => Ok(true),
-        "off" | "false" | "no" | "none" => Ok(false),
-        _ => Err(SettingError::Switch),
+    /// Whether its root filesystem is a disk that rigline makes.
+    pub(crate) fn has_built_root(&self) -> bool {
+        self.rootfs.is_some() || self.container.is_some()
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    pub(crate) fn boots_from_firmware(&self) -> bool {
+        let has_medium = self.image.is_some() || self.has_removable_medium();
+        has_medium && self.kernel.is_none() && !self.has_built_root()
+    }
 
-    #[test]
-    fn memory_is_read_as_people_write_it() {
-        for text in ["2048", "2048M", "2048 MB", "2G", "2gb", "2GiB", "2.0G"] {
-            assert_eq!(parse_memory(text), Some(2048), "{text}");
-        }
-        for text in ["", "M", "0", "-512", "512K", "2 apples", "2T", "1e9"] {
-            assert_eq!(parse_memory(text), None, "{text}");
-        }
+    /// Whether it boots something that rigline can put no agent into.
+    fn is_foreign(&self) -> bool {
+        (self.has_removable_medium() || self.kernel.is_some()) && !self.has_built_root()
+    }
+
+    fn has_removable_medium(&self) -> bool {
+        !self.cdroms.is_empty() || self.floppy.is_some()
     }
 }

@@ -4,23 +4,36 @@
 //! to the machine, and outlast its runs.
 
 mod base;
+mod cabling;
 mod console;
+mod disks;
+mod frozen;
+mod greeting;
 mod plan;
 mod power;
 mod run;
+mod screen;
+mod shares;
 mod snapshot;
+mod symptoms;
 mod terminals;
+mod workload;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
+use rigline_display::Display;
 use rigline_wait::{Deadline, Stop};
 
 pub use snapshot::check_snapshot_name;
 
-use crate::{Death, Engine, ErrorKind, Spec, State};
+use crate::account::Surroundings;
+use crate::agent::Agent;
+use crate::{Acceleration, Death, Engine, ErrorKind, Reads, Spec, State};
+use cabling::Cabling;
 use console::Console;
+use disks::Overlays;
 use plan::Plan;
 use run::Run;
 use snapshot::Snapshot;
@@ -32,14 +45,34 @@ const LONGEST_HOSTNAME: usize = 63;
 pub(crate) struct Vm {
     pub console: Console,
     pub terminals: Terminals,
+    pub display: Option<Arc<Display>>,
+    pub cabling: Option<Cabling>,
     engine: Engine,
     plan: Arc<Plan>,
+    role: Role,
     hostname: String,
+    overlays: Mutex<Overlays>,
+    surroundings: Mutex<Surroundings>,
     phase: Mutex<Phase>,
     changed: Condvar,
     /// Held by whoever starts, saves or replaces a run.
     transition: Mutex<()>,
     snapshots: Mutex<BTreeMap<String, Arc<Snapshot>>>,
+}
+
+/// What a machine is for.
+enum Role {
+    Ordinary,
+    /// To be saved as a base, so its RAM lives in a file. A set-up's reads are recorded.
+    Model(Option<Reads>),
+    /// Likewise, but only booted: no address, share or container process makes it anyone's own.
+    Blank,
+}
+
+impl Role {
+    fn is_blank(&self) -> bool {
+        matches!(self, Self::Blank)
+    }
 }
 
 #[derive(Clone)]
@@ -65,35 +98,67 @@ impl Phase {
 }
 
 impl Vm {
-    /// Starts a machine, as a fork of its base if it has an agent to say when a base is ready.
+    /// Starts a machine, as a fork of its base where it can have one.
     pub fn start(
         engine: &Engine,
         spec: &Spec,
         deadline: &Deadline,
     ) -> Result<Arc<Self>, ErrorKind> {
-        spec.check()?;
-        let plan = Plan::resolve(engine, spec, engine.acceleration(deadline)?, deadline)?;
-        let vm = Self::new(engine, Arc::new(plan), spec.name.as_deref());
-        vm.or_kill(|| match vm.has_agent() {
-            true => vm.fork_base(deadline),
-            false => vm
-                .power_on()
-                .and_then(|()| vm.wait_ready(deadline).map(drop)),
-        })?;
-        Ok(vm)
+        let vm = Self::describe(engine, spec, engine.acceleration(deadline)?, deadline)?;
+        let start = || {
+            vm.start_after(&spec.setups, deadline)?;
+            for (cabling, (host, guest)) in vm.cabling.iter().cycle().zip(&spec.forwards) {
+                cabling.forward(*host, *guest)?;
+            }
+            Ok(())
+        };
+        // A half-started machine is of no use, and must not linger.
+        start().inspect_err(|_| vm.kill()).map(|()| Arc::clone(&vm))
     }
 
-    fn new(engine: &Engine, plan: Arc<Plan>, name: Option<&str>) -> Arc<Self> {
+    /// A machine that is still off.
+    fn describe(
+        engine: &Engine,
+        spec: &Spec,
+        acceleration: Acceleration,
+        deadline: &Deadline,
+    ) -> Result<Arc<Self>, ErrorKind> {
+        spec.check()?;
+        let cabling = Cabling::of(spec)?;
+        let nics = cabling.as_ref().map(Cabling::nics).unwrap_or_default();
+        let plan = Arc::new(Plan::resolve(engine, spec, &nics, acceleration, deadline)?);
+        Ok(Self::new(
+            engine,
+            &plan,
+            cabling,
+            spec.name.as_deref(),
+            Role::Ordinary,
+        ))
+    }
+
+    fn new(
+        engine: &Engine,
+        plan: &Arc<Plan>,
+        cabling: Option<Cabling>,
+        name: Option<&str>,
+        role: Role,
+    ) -> Arc<Self> {
         let hostname = match name {
             Some(name) => name[..name.floor_char_boundary(LONGEST_HOSTNAME)].to_owned(),
             None => format!("rig-{:08x}", getrandom::u32().unwrap_or_default()),
         };
-        Arc::new(Self {
+        Arc::new_cyclic(|vm| Self {
             console: Console::new(),
             terminals: Terminals::default(),
+            display: (plan.spec.has_display())
+                .then(|| Arc::new(Display::new(screen::CurrentQemu(vm.clone())))),
+            cabling,
             engine: engine.clone(),
-            plan,
+            plan: Arc::clone(plan),
+            role,
             hostname,
+            overlays: Mutex::default(),
+            surroundings: Mutex::default(),
             phase: Mutex::new(Phase::Stopped(None)),
             changed: Condvar::new(),
             transition: Mutex::default(),
@@ -102,7 +167,27 @@ impl Vm {
     }
 
     pub fn has_agent(&self) -> bool {
-        self.plan.hardware.agent_port
+        self.plan.spec.has_agent()
+    }
+
+    pub fn has_only_qemu_agent(&self) -> bool {
+        let phase = self.phase.lock();
+        matches!(
+            phase.run().and_then(|run| run.agent.get()),
+            Some(Agent::Qemu(_))
+        )
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        self.surroundings.lock().clone()
+    }
+
+    /// Where to record what is read for this machine, if it is being set up.
+    pub fn reads(&self) -> Option<Reads> {
+        match &self.role {
+            Role::Model(reads) => reads.clone(),
+            Role::Ordinary | Role::Blank => None,
+        }
     }
 
     pub fn state(&self) -> State {
@@ -157,10 +242,5 @@ impl Vm {
             *phase = next;
             self.changed.notify_all();
         }
-    }
-
-    /// A half-started machine is of no use, and must not linger.
-    fn or_kill<T>(&self, work: impl FnOnce() -> Result<T, ErrorKind>) -> Result<T, ErrorKind> {
-        work().inspect_err(|_| self.kill())
     }
 }

@@ -18,9 +18,13 @@ mod window;
 
 pub use frame::{ChannelId, Frame, Inbox, Outbox, Payload, ProtocolError, Stream};
 pub use message::{
-    Counters, DiskUsage, Failure, Identity, Item, LeftOut, Power, Program, ToAgent, ToHost,
+    Account, Counters, DiskUsage, Failure, Identity, Interface, Item, LeftOut, Power, Program,
+    ToAgent, ToHost,
 };
 pub use window::{Receipts, Window};
+
+/// The name of the agent's virtio-serial port.
+pub const AGENT_PORT: &str = "rigline.agent";
 
 /// The largest payload. It bounds a command line with its environment.
 pub const MAX_PAYLOAD: usize = 1024 * 1024;

@@ -1,6 +1,7 @@
 //! What the host and the agent say to each other. Paths and arguments are bytes, not text.
 
 use std::ffi::OsString;
+use std::net::Ipv4Addr;
 use std::time::SystemTime;
 
 use rigline_pty::{Command, Event, Exit, Size};
@@ -19,9 +20,13 @@ pub enum ToAgent {
         /// The channels that the host still has.
         keep: Vec<ChannelId>,
     },
-    /// After [`ToHost::Done`] the agent sends nothing until the host next speaks, so the guest can
-    /// be saved with no frame half way.
+    /// After [`ToHost::Done`] the agent sends nothing of its own accord, so the guest can be saved
+    /// with no frame half way.
     Pause,
+    /// Ends a pause, as does [`ToAgent::Resume`]. There is no reply.
+    Continue,
+    /// Sets the guest's clock. Ends in [`ToHost::Done`].
+    SetClock(SystemTime),
     /// Does nothing, and ends in [`ToHost::Done`].
     Ping,
     /// Shuts the guest down. There is no reply unless it fails.
@@ -41,9 +46,13 @@ pub enum ToAgent {
         destination: OsString,
         /// The source's own name, for a destination that is a folder to put it in.
         name: OsString,
+        /// Who writes, if not the agent.
+        account: Option<Account>,
     },
-    /// Sends a file or folder as [`ToHost::Item`]s.
-    Download(OsString),
+    /// Sends a file or folder as [`ToHost::Item`]s, read as this account if not as the agent.
+    Download(OsString, Option<Account>),
+    /// Sets up the network cards, in the order of their slots. Ends in [`ToHost::Done`].
+    Connect(Vec<Interface>),
 
     /// Closes the program's standard input.
     EndInput,
@@ -126,6 +135,34 @@ pub struct Program {
     pub cwd: Option<OsString>,
     /// Whether the host will send standard input. If not, it is `/dev/null`.
     pub has_input: bool,
+    /// Whom it runs as, if not the agent.
+    pub account: Option<Account>,
+}
+
+/// A user, by number.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    /// The user.
+    pub uid: u32,
+    /// The primary group.
+    pub gid: u32,
+    /// The other groups.
+    pub groups: Vec<u32>,
+}
+
+/// The settings of one network card.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    /// Its Ethernet address.
+    pub mac: [u8; 6],
+    /// The largest IP packet.
+    pub mtu: u16,
+    /// Its address and netmask, unless the user sets those.
+    pub address: Option<(Ipv4Addr, Ipv4Addr)>,
+    /// Routes, as destination, netmask and next hop.
+    pub routes: Vec<[Ipv4Addr; 3]>,
+    /// The name server, and the domain to search.
+    pub dns: Option<(Ipv4Addr, String)>,
 }
 
 /// One part of a file or folder in transit. A path is relative to what is being copied, which is

@@ -1,219 +1,302 @@
 //! The command line, computed from a machine's description.
+//!
+//! Files and sockets are named only by their inherited descriptors. A user's text appears only as
+//! the whole argument of an option that does not split at commas, or with its commas doubled.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::fs::File;
-use std::os::fd::RawFd;
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 
-/// The descriptor numbers under which QEMU inherits its channels and files.
-pub(crate) mod slot {
-    use super::RawFd;
+use serde_json::{Value, json};
 
-    pub const MONITOR: RawFd = 3;
-    pub const CONSOLE: RawFd = 4;
-    pub const AGENT: RawFd = 5;
-    pub const MEMORY: RawFd = 6;
-    pub const INITRD: RawFd = 7;
+use crate::{Accelerator, Bus, Entry, Hardware, Layer, Memory, Start};
+
+/// The number under which QEMU inherits its first descriptor. The rest follow in order.
+pub(crate) const FIRST_SLOT: RawFd = 3;
+
+/// QEMU's arguments, and the descriptors that they name.
+pub struct CommandLine<'a> {
+    /// The arguments.
+    pub arguments: Vec<OsString>,
+    pub(crate) inherited: Vec<Inherited<'a>>,
 }
 
-/// What the guest sees. Saved state loads only into the hardware that it was saved from.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Hardware {
-    /// What runs the guest's instructions.
-    pub accelerator: Accelerator,
-    /// RAM in MiB.
-    pub memory_mib: u32,
-    /// Virtual processors.
-    pub cpus: u32,
-    /// Whether there is a virtio-serial port, named `rigline.agent`, for the agent.
-    pub agent_port: bool,
+pub(crate) enum Inherited<'a> {
+    /// One end of a new socket pair: the monitor, the console, then each port.
+    Line,
+    Open(BorrowedFd<'a>),
 }
 
-/// What runs the guest's instructions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Accelerator {
-    /// The host's processor.
-    Kvm,
-    /// QEMU's own translator.
-    Emulation,
-}
-
-impl fmt::Display for Accelerator {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Kvm => "KVM",
-            Self::Emulation => "emulation",
-        })
-    }
-}
-
-/// How one run of a machine begins.
-#[derive(Debug, Clone, Copy)]
-pub struct Start<'a> {
-    /// Where its RAM lives.
-    pub memory: Memory<'a>,
-    /// The kernel to boot. Without one, QEMU waits for [`Qemu::load`](crate::Qemu::load), and is
-    /// spared reading a kernel that it would never run.
-    pub linux: Option<Linux<'a>>,
-}
-
-/// Where a guest's RAM lives.
-#[derive(Debug, Clone, Copy)]
-pub enum Memory<'a> {
-    /// In QEMU alone.
-    Anonymous,
-    /// In a file that receives every write.
-    Shared(&'a File),
-    /// In a copy-on-write view of a file that is never written.
-    Forked(&'a File),
-}
-
-/// A kernel that QEMU boots directly.
-#[derive(Debug, Clone, Copy)]
-pub struct Linux<'a> {
-    /// The kernel image.
-    pub kernel: &'a Path,
-    /// The initial RAM disk.
-    pub initrd: Option<&'a File>,
-    /// The kernel's command line.
-    pub append: &'a str,
-}
-
-impl Hardware {
-    /// QEMU's arguments. User text only ever appears as a whole argument to an option that does
-    /// not split at commas.
-    pub fn arguments(&self, start: &Start<'_>) -> Vec<OsString> {
-        let mut arguments = vec!["-nodefaults".into(), "-no-user-config".into()];
-        let mut option = |name: &str, value: &dyn AsRef<std::ffi::OsStr>| {
-            arguments.extend([name.into(), value.into()]);
+impl<'a> CommandLine<'a> {
+    /// The command line that starts `hardware`.
+    pub fn new(hardware: &Hardware, start: &Start<'a>) -> Self {
+        let mut line = Self {
+            arguments: vec!["-nodefaults".into(), "-no-user-config".into()],
+            inherited: Vec::new(),
         };
-        option("-display", &"none");
+        line.board(hardware, start.memory);
+        line.serial_lines(&hardware.ports);
+        line.drives(hardware, start);
+        for (index, card) in hardware.cards.iter().enumerate() {
+            if let Some(cable) = start.cables.get(index) {
+                let slot = line.inherit(Inherited::Open(cable.as_fd()));
+                line.option("-netdev", format!("socket,id=net{index},fd={slot}"));
+            }
+            let (model, mac) = (escaped(&card.model), escaped(&card.mac));
+            line.option(
+                "-device",
+                format!("{model},netdev=net{index},mac={mac},romfile="),
+            );
+        }
+        line.entry(start.entry);
+        line.arguments.extend(hardware.extra.iter().map(Into::into));
+        line
+    }
+
+    fn board(&mut self, hardware: &Hardware, memory: Memory<'a>) {
+        self.option("-display", "none");
         // A reset ends this process, because a fork has no kernel to boot again.
-        option("-action", &"reboot=shutdown");
-        option(
+        self.option("-action", "reboot=shutdown");
+        let board = escaped(&hardware.board);
+        self.option(
             "-machine",
-            &"pc,memory-backend=ram,smm=off,usb=off,vmport=off",
+            board + ",memory-backend=ram,smm=off,usb=off,vmport=off",
         );
-        let (accelerator, cpu) = match self.accelerator {
+        if hardware.serial_firmware {
+            self.option("-machine", "graphics=off");
+        }
+        let (accelerator, cpu) = match hardware.accelerator {
             Accelerator::Kvm => ("kvm", "host"),
             Accelerator::Emulation => ("tcg", "Nehalem"),
         };
-        option("-accel", &accelerator);
-        option("-cpu", &cpu);
-        option("-smp", &self.cpus.to_string());
-        option("-m", &format!("{}M", self.memory_mib));
-        option("-object", &self.memory_backend(start.memory));
+        self.option("-accel", accelerator);
+        self.option("-cpu", cpu);
+        self.option("-smp", hardware.cpus.to_string());
+        self.option("-m", format!("{}M", hardware.memory_mib));
+        let backend = match memory {
+            Memory::Anonymous => "ram".to_owned(),
+            Memory::Shared(file) => format!("file,mem-path={},share=on", self.path_of(file)),
+            Memory::Forked(file) => format!("file,mem-path={},share=off", self.path_of(file)),
+        };
+        let size = hardware.memory_mib;
+        self.option(
+            "-object",
+            format!("memory-backend-{backend},id=ram,size={size}M"),
+        );
+        for text in &hardware.oem_strings {
+            self.option("-smbios", format!("type=11,value={}", escaped(text)));
+        }
+    }
 
-        option("-chardev", &socket("monitor", slot::MONITOR));
-        option("-mon", &"chardev=monitor,mode=control");
-        option("-chardev", &socket("console", slot::CONSOLE));
-        option("-serial", &"chardev:console");
-        if self.agent_port {
-            option("-chardev", &socket("agent", slot::AGENT));
+    fn serial_lines(&mut self, ports: &[String]) {
+        self.socket("monitor");
+        self.option("-mon", "chardev=monitor,mode=control");
+        self.socket("console");
+        self.option("-serial", "chardev:console");
+        if !ports.is_empty() {
             // Each possible port costs two queues to set up, save and load; port 0 is reserved.
-            option("-device", &"virtio-serial-pci,max_ports=2");
-            option(
+            self.option(
                 "-device",
-                &"virtserialport,chardev=agent,name=rigline.agent",
+                format!("virtio-serial-pci,max_ports={}", ports.len() + 1),
             );
         }
-
-        match start.linux {
-            Some(linux) => {
-                option("-kernel", &linux.kernel);
-                if linux.initrd.is_some() {
-                    option("-initrd", &inherited(slot::INITRD));
-                }
-                option("-append", &linux.append);
-            }
-            None => option("-incoming", &"defer"),
+        for (index, name) in ports.iter().enumerate() {
+            self.socket(&format!("port{index}"));
+            let name = escaped(name);
+            self.option(
+                "-device",
+                format!("virtserialport,chardev=port{index},name={name}"),
+            );
         }
-        arguments
     }
 
-    fn memory_backend(&self, memory: Memory<'_>) -> String {
-        let common = format!("id=ram,size={}M", self.memory_mib);
-        let share = match memory {
-            Memory::Anonymous => return format!("memory-backend-ram,{common}"),
-            Memory::Shared(_) => "on",
-            Memory::Forked(_) => "off",
+    fn drives(&mut self, hardware: &Hardware, start: &Start<'a>) {
+        let is_q35 = hardware.board.contains("q35");
+        let (mut flashes, mut floppies, mut on_board) = (0.., 0.., 0..);
+        for (index, drive) in hardware.drives.iter().enumerate() {
+            let node = format!("drive{index}");
+            if let Some(layers) = start.media.get(index) {
+                let mut options = self.layers(layers, drive.is_writable, start.is_durable);
+                options["node-name"] = node.as_str().into();
+                self.option("-blockdev", options.to_string());
+            }
+            let device = match drive.bus {
+                Bus::Flash => {
+                    let unit = flashes.next().unwrap_or(0);
+                    self.option("-machine", format!("pflash{unit}={node}"));
+                    continue;
+                }
+                Bus::Floppy => {
+                    let unit = floppies.next().unwrap_or(0);
+                    if is_q35 && unit == 0 {
+                        self.option("-device", "isa-fdc");
+                    }
+                    self.option("-device", format!("floppy,unit={unit},drive={node}"));
+                    if unit == 0 {
+                        self.option("-global", format!("isa-fdc.bootindexA={index}"));
+                    }
+                    continue;
+                }
+                // By default QEMU pauses the guest when the host's disk is full, which looks like a hang.
+                Bus::Virtio => "virtio-blk-pci,werror=report".to_owned(),
+                Bus::Board | Bus::Cdrom => {
+                    let kind = if drive.bus == Bus::Cdrom {
+                        "ide-cd"
+                    } else {
+                        "ide-hd,werror=report"
+                    };
+                    let place = on_board.next().unwrap_or(0);
+                    let (bus, unit) = if is_q35 {
+                        (place, 0)
+                    } else {
+                        (place / 2, place % 2)
+                    };
+                    format!("{kind},bus=ide.{bus},unit={unit}")
+                }
+            };
+            self.option(
+                "-device",
+                format!("{device},drive={node},bootindex={index}"),
+            );
+        }
+    }
+
+    fn layers(&mut self, layers: &'a [Layer], is_writable: bool, is_durable: bool) -> Value {
+        let Some((top, below)) = layers.split_first() else {
+            return Value::Null;
         };
-        let path = inherited(slot::MEMORY);
-        format!("memory-backend-file,{common},mem-path={path},share={share}")
+        let cache = json!({"no-flush": !is_durable});
+        let mut options = json!({
+            "driver": if top.is_qcow2 { "qcow2" } else { "raw" },
+            "read-only": !is_writable,
+            "cache": cache,
+            "file": {"driver": "file", "filename": self.path_of(&*top.file), "cache": cache},
+        });
+        if top.is_qcow2 {
+            options["backing"] = self.layers(below, false, is_durable);
+        }
+        options
+    }
+
+    fn entry(&mut self, entry: Entry<'a>) {
+        match entry {
+            Entry::Saved => self.option("-incoming", "defer"),
+            Entry::Firmware => {}
+            Entry::Linux {
+                kernel,
+                initrd,
+                append,
+            } => {
+                self.option("-kernel", kernel);
+                if let Some(initrd) = initrd {
+                    let path = self.path_of(initrd);
+                    self.option("-initrd", path);
+                }
+                self.option("-append", append);
+            }
+        }
+    }
+
+    fn option(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.arguments.extend([name.into(), value.as_ref().into()]);
+    }
+
+    fn socket(&mut self, id: &str) {
+        let slot = self.inherit(Inherited::Line);
+        self.option("-chardev", format!("socket,id={id},fd={slot}"));
+    }
+
+    fn path_of(&mut self, file: &'a impl AsFd) -> String {
+        format!(
+            "/proc/self/fd/{}",
+            self.inherit(Inherited::Open(file.as_fd()))
+        )
+    }
+
+    fn inherit(&mut self, descriptor: Inherited<'a>) -> RawFd {
+        self.inherited.push(descriptor);
+        FIRST_SLOT + self.inherited.len() as RawFd - 1
     }
 }
 
-fn socket(id: &str, slot: RawFd) -> String {
-    format!("socket,id={id},fd={slot}")
-}
-
-fn inherited(slot: RawFd) -> String {
-    format!("/proc/self/fd/{slot}")
+fn escaped(value: &str) -> String {
+    value.replace(',', ",,")
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
+    use std::path::Path;
+    use std::sync::Arc;
+
     use expect_test::expect;
 
     use super::*;
+    use crate::Drive;
 
-    const HARDWARE: Hardware = Hardware {
-        accelerator: Accelerator::Kvm,
-        memory_mib: 512,
-        cpus: 2,
-        agent_port: true,
-    };
-
-    #[test]
-    fn a_fork_maps_its_base_privately_and_reads_no_kernel() {
-        let ram = File::open("/dev/null").unwrap();
-        let start = Start {
-            memory: Memory::Forked(&ram),
-            linux: None,
-        };
-        let line = HARDWARE.arguments(&start).join(" ".as_ref());
-        expect![[r#"
-            -nodefaults
-            -no-user-config
-            -display none
-            -action reboot=shutdown
-            -machine pc,memory-backend=ram,smm=off,usb=off,vmport=off
-            -accel kvm
-            -cpu host
-            -smp 2
-            -m 512M
-            -object memory-backend-file,id=ram,size=512M,mem-path=/proc/self/fd/6,share=off
-            -chardev socket,id=monitor,fd=3
-            -mon chardev=monitor,mode=control
-            -chardev socket,id=console,fd=4
-            -serial chardev:console
-            -chardev socket,id=agent,fd=5
-            -device virtio-serial-pci,max_ports=2
-            -device virtserialport,chardev=agent,name=rigline.agent
-            -incoming defer"#]]
-        .assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
+    fn hardware() -> Hardware {
+        Hardware {
+            accelerator: Accelerator::Kvm,
+            board: "pc".into(),
+            memory_mib: 512,
+            cpus: 2,
+            ports: vec!["rigline.agent".into()],
+            drives: Vec::new(),
+            cards: Vec::new(),
+            serial_firmware: false,
+            oem_strings: Vec::new(),
+            extra: Vec::new(),
+        }
     }
 
     #[test]
-    fn user_text_stays_one_argument() {
-        let start = Start {
-            memory: Memory::Anonymous,
-            linux: Some(Linux {
-                kernel: Path::new("/a, b/vmlinuz"),
-                initrd: None,
-                append: "console=ttyS0,115200 -drive x",
-            }),
+    fn a_fork_maps_its_base_privately_and_writes_only_its_overlay() {
+        let file = Arc::new(File::open("/dev/null").unwrap());
+        let layer = |is_qcow2| Layer {
+            file: Arc::clone(&file),
+            is_qcow2,
         };
-        let arguments = HARDWARE.arguments(&start);
-        assert_eq!(
-            arguments[arguments.len() - 4..],
-            [
-                "-kernel",
-                "/a, b/vmlinuz",
-                "-append",
-                "console=ttyS0,115200 -drive x"
-            ]
-        );
+        let mut hardware = hardware();
+        hardware.drives.push(Drive {
+            bus: Bus::Virtio,
+            is_writable: true,
+        });
+        let start = Start {
+            memory: Memory::Forked(&file),
+            media: &[vec![layer(true), layer(false)]],
+            ..Start::default()
+        };
+        let line = CommandLine::new(&hardware, &start)
+            .arguments
+            .join(" ".as_ref());
+        expect![].assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
+    }
+
+    #[test]
+    fn user_text_stays_text() {
+        let mut hardware = hardware();
+        hardware.oem_strings.push("a,path=/etc/shadow".into());
+        let entry = Entry::Linux {
+            kernel: Path::new("/a, b/vmlinuz"),
+            initrd: None,
+            append: "console=ttyS0,115200 -drive x",
+        };
+        let arguments = CommandLine::new(
+            &hardware,
+            &Start {
+                entry,
+                ..Start::default()
+            },
+        )
+        .arguments;
+        for whole in [
+            "type=11,value=a,,path=/etc/shadow",
+            "/a, b/vmlinuz",
+            "console=ttyS0,115200 -drive x",
+        ] {
+            assert!(
+                arguments.iter().any(|argument| argument == whole),
+                "{whole}"
+            );
+        }
     }
 }

@@ -9,6 +9,7 @@ use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::thread;
+use std::time::Duration;
 
 use rigline_wait::Deadline;
 use serde_json::json;
@@ -32,7 +33,16 @@ impl Qemu {
         self.command("stop", deadline)?;
         let unthrottled = json!({"max-bandwidth": 1_u64 << 40});
         (self.monitor).call("migrate-set-parameters", unthrottled, None, deadline)?;
-        self.migrate("migrate", ram, deadline, |stream| copy(stream, &mut file))
+        self.migrate("migrate", ram, deadline, |stream| copy(stream, &mut file))?;
+        // The event comes a moment before QEMU would agree to resume.
+        while self
+            .monitor
+            .call("query-status", json!({}), None, deadline)?["status"]
+            == "finish-migrate"
+        {
+            thread::sleep(deadline.slice()?.min(Duration::from_millis(1)));
+        }
+        Ok(())
     }
 
     /// Loads state that [`Qemu::save`] wrote. The guest stays paused.

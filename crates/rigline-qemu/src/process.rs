@@ -1,9 +1,9 @@
 //! One QEMU process, from its start to the reason for its end.
 
+use std::collections::VecDeque;
 use std::fmt;
-use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -16,9 +16,9 @@ use rigline_wait::{Deadline, Stop};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde_json::json;
 
-use crate::command::slot;
+use crate::command::{FIRST_SLOT, Inherited};
 use crate::monitor::Monitor;
-use crate::{Hardware, Memory, QemuError, Start, tether};
+use crate::{CommandLine, Hardware, QemuError, Start, tether};
 
 /// How much of QEMU's own complaints is kept.
 const STDERR_LIMIT: u64 = 16 * 1024;
@@ -36,8 +36,8 @@ pub struct Qemu {
 pub struct Ports {
     /// The first ISA serial port.
     pub console: UnixStream,
-    /// The agent's virtio-serial port, if the hardware has one.
-    pub agent: Option<UnixStream>,
+    /// The virtio-serial ports, in the order of [`Hardware::ports`].
+    pub named: VecDeque<UnixStream>,
 }
 
 /// How a QEMU process ended.
@@ -78,28 +78,38 @@ impl Qemu {
         hardware: &Hardware,
         start: &Start<'_>,
     ) -> io::Result<(Self, Ports)> {
-        let mut inherited = Inherited::default();
-        let monitor = Arc::new(Monitor::new(inherited.socket(slot::MONITOR)?));
+        let line = CommandLine::new(hardware, start);
+        let mut lines = VecDeque::new();
+        let mut mappings = Vec::new();
+        for (child_fd, inherited) in (FIRST_SLOT..).zip(line.inherited) {
+            let parent_fd = match inherited {
+                Inherited::Open(descriptor) => descriptor.try_clone_to_owned()?,
+                Inherited::Line => {
+                    let (ours, theirs) = UnixStream::pair()?;
+                    lines.push_back(ours);
+                    theirs.into()
+                }
+            };
+            mappings.push(FdMapping {
+                parent_fd,
+                child_fd,
+            });
+        }
+        let mut next_line = || lines.pop_front().expect("there is a monitor and a console");
+        let monitor = Arc::new(Monitor::new(next_line()));
+        let console = next_line();
         let ports = Ports {
-            console: inherited.socket(slot::CONSOLE)?,
-            agent: (hardware.agent_port)
-                .then(|| inherited.socket(slot::AGENT))
-                .transpose()?,
+            console,
+            named: lines,
         };
-        if let Memory::Shared(file) | Memory::Forked(file) = start.memory {
-            inherited.file(slot::MEMORY, file)?;
-        }
-        if let Some(initrd) = start.linux.and_then(|linux| linux.initrd) {
-            inherited.file(slot::INITRD, initrd)?;
-        }
 
         let mut command = Command::new(program);
         command
-            .args(hardware.arguments(start))
+            .args(line.arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
-            .fd_mappings(inherited.0)
+            .fd_mappings(mappings)
             .map_err(io::Error::other)?;
         let mut child = tether::spawn(command)?;
         let process =
@@ -133,6 +143,30 @@ impl Qemu {
     /// Presses the ACPI power button.
     pub fn press_power_button(&self, deadline: &Deadline) -> Result<(), QemuError> {
         self.command("system_powerdown", deadline)
+    }
+
+    /// Ends the process in order, with all that the guest wrote on its disks.
+    pub fn quit(&self, deadline: &Deadline) -> Result<(), Stop> {
+        // QEMU may be gone before it replies.
+        let _ = self.command("quit", deadline);
+        self.wait(deadline).map(drop)
+    }
+
+    /// Makes `socket` a client of the VNC server.
+    pub fn add_viewer(&self, socket: &UnixStream, deadline: &Deadline) -> Result<(), QemuError> {
+        let name = json!({"fdname": "viewer"});
+        (self.monitor).call("getfd", name, Some(socket.as_fd()), deadline)?;
+        let client = json!({"protocol": "vnc", "fdname": "viewer"});
+        self.monitor
+            .call("add_client", client, None, deadline)
+            .map(drop)
+    }
+
+    /// What the human monitor answers to `line`.
+    pub fn ask(&self, line: &str, deadline: &Deadline) -> Result<String, QemuError> {
+        let line = json!({"command-line": line});
+        let answer = (self.monitor).call("human-monitor-command", line, None, deadline)?;
+        Ok(answer.as_str().unwrap_or_default().to_owned())
     }
 
     /// Waits for the process to end by itself.
@@ -194,29 +228,5 @@ impl fmt::Display for Exit {
             }
             Cause::Host(status) => write!(formatter, "QEMU ended ({status}): {}", self.stderr),
         }
-    }
-}
-
-/// The descriptors that QEMU will inherit.
-#[derive(Default)]
-struct Inherited(Vec<FdMapping>);
-
-impl Inherited {
-    fn socket(&mut self, slot: i32) -> io::Result<UnixStream> {
-        let (ours, theirs) = UnixStream::pair()?;
-        self.add(slot, theirs.into());
-        Ok(ours)
-    }
-
-    fn file(&mut self, slot: i32, file: &File) -> io::Result<()> {
-        self.add(slot, file.try_clone()?.into());
-        Ok(())
-    }
-
-    fn add(&mut self, child_fd: i32, parent_fd: OwnedFd) {
-        self.0.push(FdMapping {
-            parent_fd,
-            child_fd,
-        });
     }
 }

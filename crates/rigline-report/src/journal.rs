@@ -28,7 +28,7 @@ pub struct Journal(Arc<Shared>);
 struct Shared {
     sinks: Mutex<Vec<Box<dyn Sink>>>,
     topics: Vec<Topic>,
-    secrets: RwLock<Secrets>,
+    secrets: Arc<RwLock<Secrets>>,
     location: Mutex<Option<Location>>,
 }
 
@@ -47,13 +47,19 @@ pub enum Format {
 impl Journal {
     /// A journal that writes each event to `sinks`, in order, before it returns.
     pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
+        Self::default().branch(sinks)
+    }
+
+    /// A journal with other sinks that shares this one's secrets.
+    pub fn branch(&self, sinks: Vec<Box<dyn Sink>>) -> Self {
         use Topic::*;
         let mut topics = vec![Results, Actions, Notices, Output, Progress];
         topics.retain(|&topic| sinks.iter().any(|sink| sink.shows(topic)));
         Self(Arc::new(Shared {
             sinks: Mutex::new(sinks),
             topics,
-            ..Shared::default()
+            secrets: Arc::clone(&self.0.secrets),
+            location: Mutex::default(),
         }))
     }
 

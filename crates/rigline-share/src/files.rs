@@ -99,6 +99,7 @@ impl Share {
 
     /// Offsets are the host filesystem's own, so a listing needs no memory here.
     pub(crate) fn list(&mut self, node: u64, request: ReadIn) -> Reply {
+        self.note_read(node, b"");
         // The folder may have been moved away or replaced on the host since it was opened.
         if request.offset == 0 || self.pin(node).is_err() {
             self.host.close(node);

@@ -49,7 +49,10 @@ pub struct Share {
     host: Host,
     nodes: Nodes,
     access: Access,
+    on_read: Option<Listener>,
 }
+
+type Listener = Box<dyn Fn(&Path) + Send>;
 
 /// What a guest may do to the folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -79,7 +82,21 @@ impl Share {
             host: Host::open(folder)?,
             nodes: Nodes::new(state),
             access,
+            on_read: None,
         })
+    }
+
+    /// Has `listener` told the path, within the folder, of each file that the guest looks for and
+    /// each folder that it lists.
+    pub fn on_read(&mut self, listener: impl Fn(&Path) + Send + 'static) {
+        self.on_read = Some(Box::new(listener));
+    }
+
+    fn note_read(&self, folder: u64, name: &[u8]) {
+        use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+        if let (Some(listener), Ok(folder)) = (&self.on_read, self.nodes.path(folder)) {
+            listener(&Path::new(OsStr::from_bytes(&folder)).join(OsStr::from_bytes(name)));
+        }
     }
 
     /// All that the guest's kernel relies on this server to remember.

@@ -14,7 +14,11 @@ use crate::wire::{Name, Reply, reply};
 
 impl Share {
     pub(crate) fn look_up(&mut self, folder: u64, name: Name<'_>) -> Result<EntryOut, Errno> {
-        let stat = fs::statat(self.pin(folder)?, name.bytes(), AtFlags::SYMLINK_NOFOLLOW)?;
+        let stat = fs::statat(self.pin(folder)?, name.bytes(), AtFlags::SYMLINK_NOFOLLOW);
+        if !stat.is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_dir()) {
+            self.note_read(folder, name.bytes());
+        }
+        let stat = stat?;
         let described = describe(&stat);
         Ok(EntryOut {
             nodeid: self.nodes.remember(folder, name, &stat)?,

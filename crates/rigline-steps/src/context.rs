@@ -113,6 +113,11 @@ impl<'a> Context<'a> {
         self.state.forced_mode.unwrap_or(self.state.script_mode)
     }
 
+    /// What would give another script the variables and environment that this one has now.
+    pub fn inputs(&self) -> crate::Inputs {
+        self.state.variables.as_inputs()
+    }
+
     /// Adds a diagnostic to the statement's result without failing it.
     pub fn warn(&mut self, diagnostic: Diagnostic) {
         self.warnings.push(diagnostic);

@@ -31,6 +31,35 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// What the name of an environment variable starts with, for [`Inputs::get`].
+    pub const ENV: &str = "env:";
+    pub(crate) const SEED: &str = "--seed";
+    pub(crate) const NOW: &str = "--now";
+
+    /// The value of an input, by the name that [`Runner::on_read`](crate::Runner::on_read) gives it.
+    pub fn get(&self, name: &str) -> Option<String> {
+        match (name, name.strip_prefix(Self::ENV)) {
+            (Self::SEED, _) => self.seed.map(|seed| seed.to_string()),
+            (Self::NOW, _) => self.now.as_ref().map(|now| format!("{now:?}")),
+            (_, Some(name)) => {
+                let from_file = self.env_file.iter().rev().find(|(key, _)| key == name);
+                from_file
+                    .map(|(_, value)| value)
+                    .or(self.process_env.get(name))
+                    .cloned()
+            }
+            (name, None) => {
+                let name = crate::Name::new(name);
+                let given = self
+                    .vars
+                    .iter()
+                    .rev()
+                    .find(|(key, _)| crate::Name::new(key) == name);
+                given.map(|(_, value)| value.clone())
+            }
+        }
+    }
+
     /// No flags, and this process's environment.
     pub fn from_process() -> Self {
         let text = |raw: std::ffi::OsString| raw.to_string_lossy().into_owned();

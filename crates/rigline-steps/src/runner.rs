@@ -14,7 +14,7 @@ use crate::context::State;
 use crate::parser::{Parser, Purpose};
 use crate::session::Sessions;
 use crate::variables::Variables;
-use crate::{Inputs, Language, Loader, Mode, Script};
+use crate::{Inputs, Language, Loader, Mode, Script, Session};
 use run::Run;
 
 /// Runs scripts. Variables and sessions last from one script to the next, so each test file gets
@@ -52,6 +52,21 @@ impl Runner {
     /// Gives verbs a value, such as the engine's settings, through [`crate::Context::provided`].
     pub fn provide(mut self, value: impl Any) -> Self {
         self.state.provided.push(Box::new(value));
+        self
+    }
+
+    /// Starts with `session` open and active, as if the first verb that opens one had run.
+    pub fn with_session<S: Session>(mut self, session: S) -> Self {
+        let opened = self
+            .sessions
+            .open(&None, S::OPENED_BY[0], || Ok(Box::new(session)));
+        opened.expect("nothing was open that could have broken");
+        self
+    }
+
+    /// Has `listener` told the name of each input that a script reads, for [`Inputs::get`].
+    pub fn on_read(mut self, listener: impl Fn(&str) + 'static) -> Self {
+        self.state.variables.on_read(Box::new(listener));
         self
     }
 

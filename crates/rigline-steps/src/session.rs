@@ -20,12 +20,18 @@ pub trait Session: Any {
     fn snapshot(&self) -> serde_json::Map<String, Json> {
         serde_json::Map::new()
     }
+
+    /// How it has broken, if it has. A run must not pass because no statement happened to look.
+    fn breakdown(&self) -> Option<Diagnostic> {
+        None
+    }
 }
 
 /// A session of any kind.
 pub(crate) trait AnySession: Any {
     fn kind(&self) -> Kind;
     fn state(&self) -> serde_json::Map<String, Json>;
+    fn broke_down(&self) -> Option<Diagnostic>;
 }
 
 pub(crate) type OnSession = Box<dyn Fn(&mut dyn AnySession, &mut Context) -> Result<(), Failure>>;
@@ -38,6 +44,10 @@ impl<S: Session> AnySession for S {
 
     fn state(&self) -> serde_json::Map<String, Json> {
         self.snapshot()
+    }
+
+    fn broke_down(&self) -> Option<Diagnostic> {
+        self.breakdown()
     }
 }
 
@@ -101,7 +111,13 @@ impl Sessions {
         open: impl FnOnce() -> Result<Box<dyn AnySession>, Failure>,
     ) -> Result<(), Failure> {
         self.active = None;
-        self.open.remove(name);
+        if let Some(problem) = self
+            .open
+            .remove(name)
+            .and_then(|old| old.session.broke_down())
+        {
+            return Err(problem.into());
+        }
         self.opened_so_far += 1;
         self.open.insert(
             name.clone(),
@@ -123,6 +139,12 @@ impl Sessions {
             self.active = Some(name);
         }
         is_open
+    }
+
+    pub(crate) fn breakdown(&self) -> Option<Diagnostic> {
+        self.open
+            .values()
+            .find_map(|entry| entry.session.broke_down())
     }
 
     pub(crate) fn deactivate(&mut self) {

@@ -1,6 +1,6 @@
 //! Fills holes, and tells the journal every secret that passes through.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rigline_report::{Diagnostic, Journal};
 
@@ -20,7 +20,11 @@ pub(crate) struct Variables {
     now: Option<Now>,
     draws: Draws,
     clock: Clock,
+    /// Told of each input that is read, with the variables that the script has not yet set itself.
+    listener: Option<(Listener, HashSet<Name>)>,
 }
+
+type Listener = Box<dyn Fn(&str)>;
 
 impl Variables {
     pub(crate) fn new(inputs: Inputs, journal: Journal) -> Self {
@@ -32,6 +36,7 @@ impl Variables {
             now: inputs.now,
             draws: Draws::new(None),
             clock: Clock::starting_at(None),
+            listener: None,
         };
         for (full_name, value) in &inputs.process_env {
             if let Some(name) = inputs
@@ -62,8 +67,27 @@ impl Variables {
     }
 
     pub(crate) fn set(&mut self, name: &Name, value: Value) {
+        if let Some((_, given)) = &mut self.listener {
+            given.remove(name);
+        }
         self.mask_value(name, &value);
         self.replace(name, Some(value));
+    }
+
+    pub(crate) fn on_read(&mut self, listener: Listener) {
+        self.listener = Some((listener, self.names().cloned().collect()));
+    }
+
+    /// What would give another script the same variables and environment.
+    pub(crate) fn as_inputs(&self) -> Inputs {
+        let variable = |(name, value): (&Name, &Value)| (name.to_string(), value.to_string());
+        Inputs {
+            vars: self.values.iter().map(variable).collect(),
+            process_env: self.environment.clone().into_iter().collect(),
+            seed: self.seed,
+            now: self.now.clone(),
+            ..Inputs::default()
+        }
     }
 
     /// Binds or unbinds a name without masking, and gives its earlier value.
@@ -129,6 +153,15 @@ impl Variables {
     }
 
     fn fill(&mut self, hole: &Hole) -> Result<Value, Diagnostic> {
+        if let Some((listener, given)) = &self.listener {
+            match &hole.filling {
+                Filling::Variable(name) if given.contains(name) => listener(name.as_str()),
+                Filling::Variable(_) => {}
+                Filling::Environment { name, .. } => listener(&format!("{}{name}", Inputs::ENV)),
+                Filling::BuiltIn(BuiltIn::Today | BuiltIn::Now) => listener(Inputs::NOW),
+                Filling::BuiltIn(BuiltIn::Uuid | BuiltIn::Random) => listener(Inputs::SEED),
+            }
+        }
         Ok(match &hole.filling {
             Filling::Variable(name) => {
                 let value = self.values.get(name).cloned();

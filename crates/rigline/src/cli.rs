@@ -6,6 +6,7 @@ mod exec;
 mod interrupt;
 mod run;
 mod shell;
+mod vision;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -35,6 +36,8 @@ enum Command {
     Exec(exec::Exec),
     /// Open a shell in a throwaway guest
     Shell(shell::Shell),
+    /// Read text or find a picture in a saved screenshot
+    Vision(vision::Vision),
     /// Say what is missing on this host, and how to install it
     Doctor,
     /// List or prune the cached bases
@@ -105,6 +108,7 @@ pub fn main() -> u8 {
         Command::Lint(lint) => lint.run(),
         Command::Exec(exec) => exec.run(),
         Command::Shell(shell) => shell.run(),
+        Command::Vision(vision) => vision.run(),
         Command::Doctor => doctor::run(),
         Command::Cache(cache) => cache.run(),
         Command::Help { topic } => help(topic.as_deref()),

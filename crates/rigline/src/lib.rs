@@ -29,9 +29,12 @@
 //! [`Scripts`] runs and lints script files as the `rigline` command does, and [`report`] has the
 //! journal that they and the engine write to.
 
+mod describe;
 mod script;
 pub mod steps;
 
+pub use describe::{Setting, describe};
+pub use rigline_display as display;
 pub use rigline_lines as lines;
 pub use rigline_machine::*;
 pub use rigline_report as report;

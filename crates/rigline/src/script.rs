@@ -68,6 +68,8 @@ pub struct Scripts {
     pub inputs: Inputs,
     /// The settings of `SCRIPT` files.
     pub lines: LineOptions,
+    /// A PNG file to keep up to date with the screen of the machine that was booted last.
+    pub watch: Option<PathBuf>,
     /// Ends a run early, as a failure. A script's clean-up still runs.
     pub cancel: Cancel,
 }
@@ -79,6 +81,7 @@ impl Scripts {
             engine,
             inputs: Inputs::from_process(),
             lines: LineOptions::default(),
+            watch: None,
             cancel: Cancel::default(),
         }
     }
@@ -119,6 +122,7 @@ impl Scripts {
         let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
         Runner::new(steps::language(), inputs, journal, self.cancel.clone())
             .provide(self.engine.clone())
+            .provide(steps::WatchFile::new(self.watch.clone()))
     }
 }
 

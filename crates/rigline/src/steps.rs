@@ -4,10 +4,15 @@ mod commands;
 mod files;
 mod live;
 mod power;
+mod screen;
 mod session;
+mod setup;
 mod typing;
 
 pub use rigline_steps::*;
+
+pub(crate) use power::WatchFile;
+pub(crate) use setup::StepSetup;
 
 /// The step language with every verb and subject that rigline has.
 pub fn language() -> Language {
@@ -16,4 +21,5 @@ pub fn language() -> Language {
         .with(commands::VERBS, commands::SUBJECTS)
         .with(files::VERBS, &[])
         .with(typing::VERBS, live::SUBJECTS)
+        .with(screen::VERBS, screen::SUBJECTS)
 }

@@ -3,19 +3,23 @@
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use rigline_protocol::{CHUNK, Failure, Item, Stream, ToAgent, ToHost};
+use rigline_protocol::{Account, CHUNK, Failure, Stream, ToAgent, ToHost};
 
 use super::{Flow, Job, Reply, Watch};
+use crate::account::with_file_rights;
 use crate::tree::{Sender, TreeReader, TreeWriter};
 
 /// Items or chunks of a download in one turn.
 const STEPS_PER_TURN: usize = 2;
 
-pub(super) struct Upload(TreeWriter);
+pub(super) struct Upload(TreeWriter, Option<Account>);
 
 impl Upload {
-    pub fn start(destination: &OsStr, name: &OsStr) -> Self {
-        Self(TreeWriter::new(destination.as_ref(), name, Sender::Trusted))
+    pub fn start(destination: &OsStr, name: &OsStr, account: Option<Account>) -> Self {
+        Self(
+            TreeWriter::new(destination.as_ref(), name, Sender::Trusted),
+            account,
+        )
     }
 }
 
@@ -26,7 +30,7 @@ impl Job for Upload {
 
     fn message(&mut self, message: ToAgent, reply: &mut Reply<'_>) -> Result<Flow, Failure> {
         if let ToAgent::Item(item) = message
-            && let Some(left_out) = self.0.item(item)?
+            && let Some(left_out) = with_file_rights(self.1.as_ref(), || self.0.item(item))?
         {
             reply.send(&ToHost::Copied(left_out));
         }
@@ -40,11 +44,11 @@ impl Job for Upload {
     }
 }
 
-pub(super) struct Download(TreeReader);
+pub(super) struct Download(TreeReader, Option<Account>);
 
 impl Download {
-    pub fn start(source: &OsStr) -> Self {
-        Self(TreeReader::new(source.as_ref()))
+    pub fn start(source: &OsStr, account: Option<Account>) -> Self {
+        Self(TreeReader::new(source.as_ref()), account)
     }
 }
 
@@ -60,9 +64,8 @@ impl Job for Download {
             if reply.is_over() || !reply.has_room() {
                 break;
             }
-            let item: Option<Item> = self
-                .0
-                .step(|file| reply.forward(Stream::Main, file, CHUNK))?;
+            let send = |file: &mut _| reply.forward(Stream::Main, file, CHUNK);
+            let item = with_file_rights(self.1.as_ref(), || self.0.step(send))?;
             if let Some(item) = item {
                 reply.send(&ToHost::Item(item));
             }

@@ -1,6 +1,6 @@
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
@@ -98,6 +98,12 @@ impl TreeWriter {
             return Err(Failure::Outside("data with no file".into()));
         };
         draft.file.write_all(bytes).map_err(unwritable(&draft.path))
+    }
+
+    /// Takes more of the current file straight from `source`, and says how much.
+    pub fn data_from(&mut self, source: &mut impl Read) -> io::Result<usize> {
+        let draft = self.draft.as_mut().ok_or(io::ErrorKind::InvalidInput)?;
+        io::copy(source, &mut draft.file).map(|count| count as usize)
     }
 
     /// Where an item goes. It must be the root, or lie directly in a folder of this same copy.

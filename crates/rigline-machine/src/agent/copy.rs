@@ -1,25 +1,24 @@
 //! Copies files and folders through an agent, in constant memory.
 
-use std::path::Path;
-
 use rigline_agent::tree::{Sender, TreeReader, TreeWriter};
 use rigline_protocol::{Item, LeftOut, ProtocolError, ToAgent, ToHost};
 use rigline_wait::Deadline;
 
+use super::Copy;
 use crate::ErrorKind;
 use crate::link::{Link, Received};
 
-pub(crate) fn upload(
+pub(super) fn upload(
     link: &Link,
-    source: &Path,
-    destination: &Path,
+    copy: &Copy<'_>,
     deadline: &Deadline,
 ) -> Result<LeftOut, ErrorKind> {
     let channel = link.open(&ToAgent::Upload {
-        destination: destination.into(),
-        name: source.file_name().unwrap_or_default().into(),
+        destination: copy.destination.into(),
+        name: copy.source.file_name().unwrap_or_default().into(),
+        account: copy.account.cloned(),
     })?;
-    let mut reader = TreeReader::new(source);
+    let mut reader = TreeReader::new(copy.source);
     while channel.wait_for_room(deadline)? {
         if let Some(item) = reader.step(|file| channel.send_from(file))? {
             let is_last = item == Item::End;
@@ -35,16 +34,17 @@ pub(crate) fn upload(
     }
 }
 
-pub(crate) fn download(
+pub(super) fn download(
     link: &Link,
-    source: &Path,
-    destination: &Path,
-    sender: Sender,
+    copy: &Copy<'_>,
     deadline: &Deadline,
 ) -> Result<LeftOut, ErrorKind> {
-    let channel = link.open(&ToAgent::Download(source.into()))?;
-    let name = source.file_name().unwrap_or_default();
-    let mut writer = TreeWriter::new(destination, name, sender);
+    let channel = link.open(&ToAgent::Download(
+        copy.source.into(),
+        copy.account.cloned(),
+    ))?;
+    let name = copy.source.file_name().unwrap_or_default();
+    let mut writer = TreeWriter::new(copy.destination, name, Sender::Untrusted);
     loop {
         deadline.slice()?;
         match channel.receive(deadline)? {

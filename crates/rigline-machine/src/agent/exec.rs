@@ -15,7 +15,7 @@ use crate::{Ending, ErrorKind, Streams};
 const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Runs `program` to its end. If that fails, the program and all that it started are killed.
-pub(crate) fn run(
+pub(super) fn run(
     link: &Link,
     program: &Program,
     mut streams: Streams<'_>,

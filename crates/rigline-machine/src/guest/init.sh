@@ -16,13 +16,17 @@ ln -s fd/2 /dev/stderr
 ip link set lo up
 
 # The names start with numbers that put each module after those that it needs.
-for module in /lib/rigline/*.ko; do
+for module in /rigline/*.ko; do
     [ -e "$module" ] && insmod "$module"
 done
 
+if [ -e /rigline/init ]; then
+    # shellcheck source=/dev/null
+    . /rigline/switch.sh
+fi
 cd /root || exit
-if [ -x /sbin/rigline-agent ]; then
-    exec /sbin/rigline-agent
+if [ -x /rigline/rigline-agent ]; then
+    exec /rigline/rigline-agent
 fi
 hostname rigline
 echo 'ttyS0::respawn:-/bin/sh' >/etc/inittab

@@ -5,15 +5,45 @@ use std::io::{self, BufWriter, Write};
 
 use cpio::NewcBuilder;
 use cpio::newc::ModeFileType;
+use rigline_image::{Init, Root, seed};
 
 use super::{Parts, busybox, kernel};
-use crate::{HostError, agent};
+use crate::{HostError, Spec, agent};
 
 pub(super) const INIT: &str = include_str!("init.sh");
 
-const MODULES: [&str; 2] = ["virtio_pci", "virtio_console"];
+pub(super) const SWITCH: &str = include_str!("switch.sh");
 
-const FOLDERS: &str = "bin dev etc home lib lib/rigline mnt opt proc root run sbin srv sys usr \
+/// The drivers of every device that rigline gives such a guest. Ext4 needs a checksum that it does
+/// not list among its dependencies.
+const MODULES: &str = "virtio_pci virtio_console virtio_blk virtio_net fuse crc32c_generic ext4";
+
+/// How a root on the first disk takes over from the initramfs.
+pub(crate) struct Takeover {
+    /// The kind of init, and its path.
+    init: String,
+    needs_shell: bool,
+}
+
+impl Takeover {
+    pub fn of(root: &Root, spec: &Spec) -> Self {
+        let init = match root.init.as_ref().filter(|_| spec.container.is_none()) {
+            Some(Init::Systemd(path)) => format!("systemd {path}\n"),
+            Some(
+                Init::Other(path)
+                | Init::Busybox {
+                    path,
+                    has_inittab: true,
+                },
+            ) => format!("other {path}\n"),
+            _ => "none\n".to_owned(),
+        };
+        let needs_shell = !root.has_shell;
+        Self { init, needs_shell }
+    }
+}
+
+const FOLDERS: &str = "bin dev etc home lib mnt opt proc rigline root run sbin srv sys usr \
                        usr/local usr/local/bin usr/local/sbin var var/lib var/log";
 
 const TEXTS: [(&str, &str); 3] = [
@@ -33,13 +63,17 @@ const LINKS: [(&str, &str); 5] = [
     ("var/run", "../run"),
 ];
 
-pub(super) fn build(parts: &Parts, has_agent: bool) -> Result<File, HostError> {
+pub(super) fn build(
+    parts: &Parts,
+    has_agent: bool,
+    takeover: Option<Takeover>,
+) -> Result<File, HostError> {
     use ModeFileType::{Directory, Regular, Symlink};
 
     let path = &parts.busybox.path;
     let busybox = fs::read(path).map_err(HostError::file("busybox", path))?;
     let applets = busybox::applets(path).map_err(HostError::file("busybox", path))?;
-    let modules = kernel::modules(&parts.kernel.path, &MODULES)?;
+    let modules = kernel::modules(&parts.kernel.path, MODULES)?;
 
     let write = || {
         let mut archive = BufWriter::new(agent::memory_file("initramfs", &[])?);
@@ -68,11 +102,30 @@ pub(super) fn build(parts: &Parts, has_agent: bool) -> Result<File, HostError> {
             add(Symlink, &format!("bin/{applet}"), 0o777, b"busybox")?;
         }
         for (order, module) in modules.iter().enumerate() {
-            let name = format!("lib/rigline/{order:02}-{}.ko", module.name);
+            let name = format!("rigline/{order:02}-{}.ko", module.name);
             add(Regular, &name, 0o644, &module.content)?;
         }
         if has_agent {
-            add(Regular, "sbin/rigline-agent", 0o755, agent::PROGRAM)?;
+            add(Regular, "rigline/rigline-agent", 0o755, agent::PROGRAM)?;
+        }
+        if let Some(Takeover { init, needs_shell }) = takeover {
+            add(Regular, "rigline/init", 0o644, init.as_bytes())?;
+            add(Regular, "rigline/switch.sh", 0o644, SWITCH.as_bytes())?;
+            add(
+                Regular,
+                "rigline/install.sh",
+                0o644,
+                seed::INSTALL_SCRIPT.as_bytes(),
+            )?;
+            add(
+                Regular,
+                "rigline/rigline-agent.service",
+                0o644,
+                seed::UNIT.as_bytes(),
+            )?;
+            if needs_shell {
+                add(Regular, "rigline/needs-shell", 0o644, &[])?;
+            }
         }
         Ok(cpio::newc::trailer(archive)?.into_inner()?)
     };

@@ -45,7 +45,7 @@ pub(super) struct Module {
 
 /// The modules that `wanted` names and those that they need, each after its dependencies. One that
 /// has no file is taken to be built in.
-pub(super) fn modules(kernel: &Path, wanted: &[&str]) -> Result<Vec<Module>, HostError> {
+pub(super) fn modules(kernel: &Path, wanted: &str) -> Result<Vec<Module>, HostError> {
     let folder = module_folder(kernel).map_err(HostError::file("kernel", kernel))?;
     let files = folder.into_iter().flat_map(WalkDir::new).flatten();
     let mut available: HashMap<String, PathBuf> = files
@@ -55,7 +55,7 @@ pub(super) fn modules(kernel: &Path, wanted: &[&str]) -> Result<Vec<Module>, Hos
         })
         .collect();
     let mut ordered = Vec::new();
-    for name in wanted {
+    for name in wanted.split(' ') {
         add_module(name, &mut available, &mut ordered)?;
     }
     Ok(ordered)
@@ -71,7 +71,8 @@ fn add_module(
         return Ok(());
     };
     let read = || {
-        let content = fs::read(&path)?;
+        let mut content = Vec::new();
+        rigline_image::decompress(File::open(&path)?)?.read_to_end(&mut content)?;
         let dependencies = dependencies(&content).ok_or(io::Error::other("it is not a module"))?;
         Ok((content, dependencies))
     };

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::{Origin, Part};
 use crate::local::Local;
-use crate::{Command, Engine, ErrorKind, HostError, machine};
+use crate::{Command, Engine, ErrorKind, HostError};
 
 /// The name, at the top of the entry, of the file that the package was fetched for.
 const FILE: &str = "file";
@@ -153,7 +153,7 @@ impl Apt<'_> {
 
     fn run(&self, command: Command) -> Result<String, ErrorKind> {
         let command = command.env("LC_ALL", "C");
-        let output = match machine::capture(&self.host.link, &command, self.deadline) {
+        let output = match self.host.agent().capture(&command, self.deadline) {
             Err(ErrorKind::Agent(failure)) => return Err(self.package.failed(failure.to_string())),
             other => other?,
         };

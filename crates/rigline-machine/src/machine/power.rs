@@ -73,6 +73,11 @@ impl Machine {
         self.record("kill", "", || self.vm(Power).map(|vm| vm.kill()))
     }
 
+    /// Switches the machine off without asking the guest, keeping all that it has written.
+    pub fn power_off(&self) -> Result<(), Error> {
+        self.record("power-off", "", || self.vm(Power).map(|vm| vm.power_off()))
+    }
+
     /// Boots the machine again and waits until it is ready. A guest with an agent first shuts down
     /// in order; any other is reset.
     pub fn reboot(&self, deadline: &Deadline) -> Result<(), Error> {

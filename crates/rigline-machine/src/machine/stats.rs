@@ -28,7 +28,8 @@ impl Machine {
     /// Samples the machine for a tenth of a second.
     pub fn stats(&self, deadline: &Deadline) -> Result<Stats, Error> {
         self.record("stats", "", || {
-            let link = self.link(Capability::Stats, deadline)?;
+            let agent = self.agent(Capability::Stats, deadline)?;
+            let link = agent.link(Capability::Stats)?;
             let read = || match link.request(&ToAgent::Counters, deadline)? {
                 ToHost::Counters(counters) => Ok(counters),
                 _ => Err(ErrorKind::from(ProtocolError::OutOfTurn)),

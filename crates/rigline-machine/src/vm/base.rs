@@ -1,144 +1,159 @@
-//! Bases: booted machines in the cache, which every run forks.
-//!
-//! ```text
-//! ram         the guest's memory, sparse; a fork maps it privately
-//! state       QEMU's migration stream, without that memory
-//! console     what the serial console has shown
-//! base.json   what the host knew of the agent's line
-//! ```
+//! Bases: machines in the cache that have booted, and perhaps been set up, and that runs fork.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rigline_cache::Entry;
-use rigline_protocol::ChannelId;
-use rigline_qemu::Ram;
 use rigline_wait::{Deadline, Stop};
-use rustix::fs::{SeekFrom, seek};
-use serde::{Deserialize, Serialize};
 
-use super::Vm;
-use super::console::SavedConsole;
-use super::snapshot::Frozen;
-use crate::{Acceleration, Command, ErrorKind, HostError, agent, machine};
-
-const RAM: &str = "ram";
-const STATE: &str = "state";
-const CONSOLE: &str = "console";
-const FACTS: &str = "base.json";
+use super::frozen::Frozen;
+use super::{Role, Vm};
+use crate::machine::Backend;
+use crate::{Acceleration, Command, ErrorKind, Machine, Reads, Setup};
 
 /// A fork that takes this long is taken to have a damaged base, even on a busy host.
 const FORK_PATIENCE: Duration = Duration::from_secs(60);
 
-/// RAM is stored in blocks of this size, and a block of zeros is left as a hole.
-const BLOCK: usize = 256 * 1024;
-
-#[derive(Serialize, Deserialize)]
-struct Facts {
-    next_channel: ChannelId,
-}
-
 impl Vm {
-    /// Starts this machine as a fork of its base, which is built if it is missing or does not work.
-    pub(super) fn fork_base(self: &Arc<Self>, deadline: &Deadline) -> Result<(), ErrorKind> {
-        let (cache, key) = (self.engine.cache(), self.plan.key()?);
-        let base = || {
-            let found = cache.get(&key).map(Ok).unwrap_or_else(|| {
-                self.engine.journal().progress("waiting for the base");
-                cache.get_or_build(&key, deadline, |folder| self.build_base(folder, deadline))
-            });
-            found.map(Arc::new)
+    /// Starts this machine from the result of `setups`, building whichever bases are missing or do
+    /// not work. With no set-up and no agent there is no moment to save, so it boots.
+    pub(super) fn start_after(
+        self: &Arc<Self>,
+        setups: &[Arc<dyn Setup>],
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
+        let Some(entry) = self.base(setups, deadline)? else {
+            self.power_on()?;
+            return self.wait_ready(deadline).map(drop);
         };
-        let fork = |entry: &Arc<Entry>, deadline: &Deadline| {
-            let frozen = open(entry).map_err(|error| cache.error(error))?;
-            self.thaw(&frozen, Some(&self.hostname), deadline)
-        };
-
-        let entry = base()?;
-        let patience = deadline
-            .cancel()
-            .deadline(FORK_PATIENCE.min(deadline.remaining()));
-        let Err(error) = fork(&entry, &patience) else {
+        // A set-up's steps have deadlines of their own, and take none of the boot's time.
+        let renewed = |limit: Duration| deadline.cancel().deadline(limit.min(deadline.limit()));
+        let Err(error) = self.fork_entry(&entry, &renewed(FORK_PATIENCE)) else {
             return Ok(());
         };
-        deadline.slice()?;
-        if error.stop() == Some(Stop::Cancelled) {
+        let blames_base = match error.stop() {
+            Some(stop) => stop == Stop::TimedOut(FORK_PATIENCE),
+            None => matches!(
+                error,
+                ErrorKind::Qemu(_) | ErrorKind::Died(_) | ErrorKind::Cache(_)
+            ),
+        };
+        if !blames_base {
             return Err(error);
         }
         entry.mark_damaged();
-        drop(entry);
-        fork(&base()?, deadline)
+        let rebuilt = self.base(setups, deadline)?.ok_or(error)?;
+        self.fork_entry(&rebuilt, &renewed(Duration::MAX))
     }
 
-    fn build_base(&self, folder: &Path, deadline: &Deadline) -> Result<(), ErrorKind> {
-        let (journal, cache) = (self.engine.journal(), self.engine.cache());
+    fn fork_entry(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
+        let frozen = Frozen::open(&entry.path(""), Some(Arc::clone(entry)));
+        let frozen = frozen.map_err(|error| self.engine.cache().error(error))?;
+        self.thaw(&frozen, Some(&self.hostname), deadline)
+    }
+
+    fn base(
+        &self,
+        setups: &[Arc<dyn Setup>],
+        deadline: &Deadline,
+    ) -> Result<Option<Arc<Entry>>, ErrorKind> {
+        let (engine, plan) = (&self.engine, &self.plan);
+        let Some((last, earlier)) = setups.split_last() else {
+            if !self.has_agent() {
+                return Ok(None);
+            }
+            let build = |folder: &Path| self.build_blank(folder, deadline);
+            return Ok(Some(Arc::new(
+                engine.cache().get_or_build(&plan.key, deadline, build)?,
+            )));
+        };
+        let start = match earlier {
+            // What a set-up sees, beyond the blank base.
+            [] => format!("{} {:?}", plan.key.name(), self.surroundings_key()),
+            _ => self
+                .base(earlier, deadline)?
+                .map(|it| it.name())
+                .unwrap_or_default(),
+        };
+        let build = |folder: &Path, reads: &Reads| {
+            let model = self.sibling(Role::Model(Some(reads.clone())));
+            let machine = Machine::new(
+                engine.clone(),
+                &self.hostname,
+                Backend::Vm(Arc::clone(&model)),
+            );
+            model.start_after(earlier, deadline)?;
+            (engine.journal())
+                .progress(format_args!("setting up with {}", last.script().display()));
+            last.run(&machine, reads, deadline.cancel())
+                .map_err(ErrorKind::Setup)?;
+            engine.journal().progress("building a base: saving");
+            model.save(folder, &deadline.cancel().deadline(Duration::MAX))
+        };
+        let variable = |name: &str| last.variable(name);
+        let entry =
+            engine.cached_run(last.script(), &start, &variable, deadline.cancel(), build)?;
+        Ok(Some(Arc::new(entry)))
+    }
+
+    fn surroundings_key(&self) -> impl std::fmt::Debug {
+        let spec = &self.plan.spec;
+        let shares = spec
+            .shares
+            .iter()
+            .map(|it| (it.host.canonicalize().ok(), &it.guest, it.is_writable));
+        let container = spec.container.as_ref().map(|it| {
+            (
+                it.is_idle,
+                &it.entrypoint,
+                &it.command,
+                &it.workdir,
+                &it.user,
+                &it.env,
+            )
+        });
+        let seen = (
+            shares.collect::<Vec<_>>(),
+            container,
+            std::mem::discriminant(&spec.net),
+        );
+        blake3::hash(format!("{seen:?}").as_bytes())
+    }
+
+    fn build_blank(&self, folder: &Path, deadline: &Deadline) -> Result<(), ErrorKind> {
+        let journal = self.engine.journal();
         if let Acceleration::Fallback(_) = &self.plan.acceleration {
             journal.notice(format_args!("using {}", self.plan.acceleration));
         }
-        // RAM lives in memory until it is saved: on a full disk, a mapped file would crash QEMU.
-        let size = u64::from(self.plan.hardware.memory_mib) << 20;
-        let ram = agent::memory_file("ram", &[]).and_then(|ram| ram.set_len(size).map(|()| ram));
-        let ram = ram.map_err(HostError::system("reserve the guest's memory"))?;
-
         journal.progress("building a base: booting");
-        let model = Self::new(&self.engine, Arc::clone(&self.plan), Some("rigline"));
-        let frozen = model.or_kill(|| {
-            model.boot(Some(&ram))?;
-            let run = model.wait_ready(deadline)?;
-            if let Some(link) = &run.link {
+        let model = self.sibling(Role::Blank);
+        let build = || {
+            model.power_on()?;
+            if let Some(agent) = model.wait_ready(deadline)?.agent.get() {
                 // Whatever a first command sets up in the guest, no fork has to.
-                machine::capture(link, &Command::shell("true"), deadline)?;
+                let _ = agent.capture(&Command::shell("true"), deadline);
             }
             journal.progress("building a base: saving");
-            let state = File::create(folder.join(STATE)).map_err(|error| cache.error(error))?;
-            model.freeze(&run, state, Ram::Separate, deadline)
-        })?;
+            model.save(folder, deadline)
+        };
+        let built = build();
         model.kill();
-        Ok(store(folder, &frozen, &ram).map_err(|error| cache.error(error))?)
+        built
     }
-}
 
-fn store(folder: &Path, frozen: &Frozen, ram: &File) -> io::Result<()> {
-    copy_sparse(ram, &File::create(folder.join(RAM))?)?;
-    fs::write(folder.join(CONSOLE), &frozen.console.log)?;
-    let next_channel = frozen.next_channel;
-    fs::write(
-        folder.join(FACTS),
-        serde_json::to_vec(&Facts { next_channel })?,
-    )
-}
-
-fn open(entry: &Arc<Entry>) -> io::Result<Frozen> {
-    let facts: Facts = serde_json::from_slice(&fs::read(entry.path(FACTS))?)?;
-    Ok(Frozen {
-        state: File::open(entry.path(STATE))?,
-        ram: Some(File::open(entry.path(RAM))?),
-        console: SavedConsole {
-            log: fs::read(entry.path(CONSOLE))?,
-            terminal: None,
-        },
-        terminals: Vec::new(),
-        next_channel: facts.next_channel,
-        base: Some(Arc::clone(entry)),
-    })
-}
-
-/// Takes time for what the file holds, not for its size.
-fn copy_sparse(from: &File, to: &File) -> io::Result<()> {
-    static ZEROS: [u8; BLOCK] = [0; BLOCK];
-    let mut block = vec![0; BLOCK];
-    let mut next = 0;
-    while let Ok(data) = seek(from, SeekFrom::Data(next)) {
-        let offset = data - data % BLOCK as u64;
-        let length = from.read_at(&mut block, offset)?;
-        if block[..length] != ZEROS[..length] {
-            to.write_all_at(&block[..length], offset)?;
-        }
-        next = offset + BLOCK as u64;
+    /// A machine like this one, which borrows its place on the network before this one starts.
+    fn sibling(&self, role: Role) -> Arc<Self> {
+        Self::new(
+            &self.engine,
+            &self.plan,
+            self.cabling.clone(),
+            Some("rigline"),
+            role,
+        )
     }
-    to.set_len(from.metadata()?.len())
 }

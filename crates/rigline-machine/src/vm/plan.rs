@@ -1,18 +1,23 @@
 //! A description, resolved into the files and hardware that run it.
 
+mod clock;
+mod media;
+
 use std::fs::File;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
 
 use raw_cpuid::CpuId;
 use rigline_cache::Key;
-use rigline_qemu::{Accelerator, Hardware, Memory, Start};
+use rigline_image::seed;
+use rigline_network::Nic;
+use rigline_protocol::AGENT_PORT;
+use rigline_qemu::{Accelerator, Card, CommandLine, Hardware, Start};
 use rigline_wait::Deadline;
 
-use crate::guest::Parts;
-use crate::{Acceleration, Engine, ErrorKind, HostError, Spec};
+pub(super) use media::{Media, Medium};
 
-const DEFAULT_MEMORY_MIB: u32 = 256;
+use crate::guest::{Parts, Takeover};
+use crate::{Acceleration, Engine, ErrorKind, HostError, Spec, agent};
 
 /// Changes whenever an entry that an older rigline built would no longer do.
 const BASE_FORMAT: &str = "1";
@@ -20,31 +25,43 @@ const BASE_FORMAT: &str = "1";
 /// With `panic=-1` a panic ends QEMU at once. The timer check fails on a busy host.
 const COMMON_APPEND: &str = "console=ttyS0 panic=-1 no_timer_check";
 
-/// Hardening, accounting and housekeeping that a throwaway guest does without. Emulation must
-/// translate all of it anew in each fork, and `append=` can turn any of it back on.
-const DEFAULT_GUEST_APPEND: &str = "mitigations=off init_on_alloc=0 randomize_kstack_offset=off \
-    lsm=landlock,yama audit=0 psi=0 nowatchdog sysctl.vm.compaction_proactiveness=0 \
-    sysctl.vm.stat_interval=60";
+/// Hardening that a throwaway guest does without. Emulation must translate all of it anew in each
+/// fork, and `append=` can turn any of it back on.
+const THROWAWAY_APPEND: &str =
+    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off nowatchdog audit=0";
+
+/// Likewise the accounting and housekeeping that nothing in the default guest uses.
+const DEFAULT_GUEST_APPEND: &str =
+    "lsm=landlock,yama psi=0 sysctl.vm.compaction_proactiveness=0 sysctl.vm.stat_interval=60";
+
+const BUILT_ROOT_APPEND: &str = "root=/dev/vda rw net.ifnames=0 systemd.firstboot=off";
+
+/// Some boot loaders reset the machine if it has no graphics card at all.
+const UNWATCHED_VIDEO: [&str; 2] = ["-device", "VGA,vgamem_mb=4"];
 
 pub(super) struct Plan {
+    pub spec: Spec,
     pub qemu: PathBuf,
     pub hardware: Hardware,
     pub acceleration: Acceleration,
+    pub media: Media,
+    /// The key of this machine's base.
+    pub key: Key,
     system: System,
-    append: String,
 }
 
 enum System {
-    Default(Parts),
-    Kernel {
-        kernel: PathBuf,
-        initrd: Option<PathBuf>,
-    },
+    /// The firmware boots from a drive.
+    Drives,
+    /// A kernel of the user's, with its own initrd or none.
+    Kernel(PathBuf),
+    /// A kernel with our initramfs.
+    Ours(Parts),
 }
 
-/// What QEMU is given for one cold boot.
-pub(super) struct Boot {
-    pub kernel: PathBuf,
+/// What QEMU is given to boot a kernel.
+pub(super) struct Linux<'a> {
+    pub kernel: &'a Path,
     pub initrd: Option<File>,
     pub append: String,
 }
@@ -53,106 +70,169 @@ impl Plan {
     pub fn resolve(
         engine: &Engine,
         spec: &Spec,
+        nics: &[Nic],
         acceleration: Acceleration,
         deadline: &Deadline,
     ) -> Result<Self, ErrorKind> {
         let qemu = engine.qemu()?;
-        let mut append = vec![COMMON_APPEND];
+        let is_as_it_is = spec.initrd.is_some()
+            || spec.image.is_some()
+            || !(spec.has_built_root() || spec.has_agent());
         let system = match &spec.kernel {
-            Some(kernel) if !spec.has_agent() => System::Kernel {
-                kernel: kernel.clone(),
-                initrd: spec.initrd.clone(),
-            },
-            kernel => {
-                append.push(DEFAULT_GUEST_APPEND);
-                System::Default(Parts::gather(engine, kernel.as_deref(), deadline)?)
-            }
+            _ if spec.boots_from_firmware() => System::Drives,
+            Some(kernel) if is_as_it_is => System::Kernel(kernel.clone()),
+            kernel => System::Ours(Parts::gather(engine, kernel.as_deref(), deadline)?),
         };
-        append.extend(spec.append.as_deref());
-        let hardware = Hardware {
-            accelerator: acceleration.accelerator(),
-            memory_mib: spec.memory_mib.unwrap_or(DEFAULT_MEMORY_MIB),
-            cpus: spec.cpus.unwrap_or(1),
-            agent_port: spec.has_agent(),
-        };
-        Ok(Self {
-            qemu,
-            hardware,
-            acceleration,
-            system,
-            append: append.join(" "),
-        })
-    }
-
-    /// The key of this machine's base.
-    pub fn key(&self) -> Result<Key, HostError> {
+        let media = Media::gather(engine, spec, !nics.is_empty(), &system, deadline)?;
+        let hardware = hardware(spec, nics, &system, &media, acceleration.accelerator());
         let Hardware {
             accelerator,
             memory_mib,
             cpus,
             ..
-        } = self.hardware;
-        let description = format!("default guest, {memory_mib} MiB, {cpus} CPU, {accelerator}");
-        let mut key = Key::new("base", description);
-        // A new QEMU is a new file, and asking for its version would take half as long as a fork.
-        (key.add_file(&self.qemu)).map_err(HostError::file("QEMU program", &self.qemu))?;
-        let start = Start {
-            memory: Memory::Anonymous,
-            linux: None,
+        } = &hardware;
+        let what = media.description.as_deref().unwrap_or("default guest");
+        let mut plan = Self {
+            key: Key::new(
+                "base",
+                format!("{what}, {memory_mib} MiB, {cpus} CPU, {accelerator}"),
+            ),
+            spec: spec.clone(),
+            qemu,
+            hardware,
+            acceleration,
+            media,
+            system,
         };
-        for argument in self.hardware.arguments(&start) {
+        plan.key = plan.filled_key()?;
+        Ok(plan)
+    }
+
+    /// Whether rigline made the guest, and so sets up its network cards. Others use DHCP.
+    pub fn is_ours(&self) -> bool {
+        matches!(self.system, System::Ours(_))
+    }
+
+    /// The kernel for one cold boot, unless the firmware finds its own.
+    pub fn linux(&self) -> Result<Option<Linux<'_>>, HostError> {
+        let open = |role, path| File::open(path).map_err(HostError::file(role, path));
+        let (kernel, initrd) = match &self.system {
+            System::Drives => return Ok(None),
+            System::Ours(parts) => {
+                let takeover = self
+                    .media
+                    .root
+                    .as_ref()
+                    .map(|root| Takeover::of(root, &self.spec));
+                (
+                    &parts.kernel.path,
+                    Some(parts.initramfs(self.spec.has_agent(), takeover)?),
+                )
+            }
+            System::Kernel(kernel) => {
+                let initrd = self.spec.initrd.as_ref().map(|path| open("initrd", path));
+                (kernel, initrd.transpose()?)
+            }
+        };
+        let append = match self.hardware.accelerator {
+            Accelerator::Emulation => format!("{} {}", clock::emulated_append(), self.append()),
+            Accelerator::Kvm => self.append(),
+        };
+        Ok(Some(Linux {
+            kernel,
+            initrd,
+            append,
+        }))
+    }
+
+    fn append(&self) -> String {
+        let mut words = vec![COMMON_APPEND];
+        words.extend(self.is_ours().then_some(THROWAWAY_APPEND));
+        if self.spec.has_built_root() {
+            words.push(BUILT_ROOT_APPEND);
+        } else if self.is_ours() {
+            words.push(DEFAULT_GUEST_APPEND);
+        }
+        words.extend(self.spec.append.as_deref());
+        words.join(" ")
+    }
+
+    fn filled_key(&self) -> Result<Key, HostError> {
+        let mut key = self.key.clone();
+        key.add(BASE_FORMAT).add(agent::HASH).add(self.append());
+        // A new QEMU is a new file, and asking for its version would take half as long as a fork.
+        let mut files = vec![("QEMU program", &self.qemu)];
+        files.extend(self.spec.initrd.iter().map(|path| ("initrd", path)));
+        files.extend(self.media.files.iter().map(|path| ("disk", path)));
+        match &self.system {
+            System::Drives => {}
+            System::Kernel(kernel) => files.push(("kernel", kernel)),
+            System::Ours(parts) => parts.add_to(&mut key)?,
+        }
+        for (role, path) in files {
+            key.add_file(path).map_err(HostError::file(role, path))?;
+        }
+        let mut hardware = self.hardware.clone();
+        if self.is_ours() && self.spec.has_agent() {
+            // Each fork is given its own, so that a whole network shares one base.
+            hardware.cards.iter_mut().for_each(|card| card.mac.clear());
+        }
+        for argument in CommandLine::new(&hardware, &Start::default()).arguments {
             key.add(argument.as_encoded_bytes());
         }
         // The guest has learnt the host processor's features and clock rate.
         let processor = CpuId::new().get_processor_brand_string();
         key.add(processor.as_ref().map_or("", |brand| brand.as_str()));
-        key.add(BASE_FORMAT).add(&self.append);
-        if let System::Default(parts) = &self.system {
-            parts.add_to(&mut key)?;
-        }
         Ok(key)
-    }
-
-    pub fn boot(&self) -> Result<Boot, HostError> {
-        let open = |role, path| File::open(path).map_err(HostError::file(role, path));
-        let (kernel, initrd) = match &self.system {
-            System::Default(parts) => {
-                let initramfs = parts.initramfs(self.hardware.agent_port)?;
-                (&parts.kernel.path, Some(initramfs))
-            }
-            System::Kernel { kernel, initrd } => {
-                open("kernel", kernel)?;
-                let initrd = initrd.as_ref().map(|path| open("initrd", path));
-                (kernel, initrd.transpose()?)
-            }
-        };
-        // An emulated guest reads the host's own counter. On a busy host it would fail to time it,
-        // and fall back to a clock that is far slower to read.
-        let clock = match self.hardware.accelerator {
-            Accelerator::Emulation => format!("tsc=reliable tsc_early_khz={} ", counter_khz()),
-            Accelerator::Kvm => String::new(),
-        };
-        Ok(Boot {
-            kernel: kernel.clone(),
-            initrd,
-            append: clock + &self.append,
-        })
     }
 }
 
-/// The rate of the host's time-stamp counter.
-fn counter_khz() -> u128 {
-    // SAFETY: every x86-64 processor has this instruction.
-    let counter = || unsafe { std::arch::x86_64::_rdtsc() };
-    // Of several readings, the quickest was not interrupted.
-    let reading = || {
-        let readings = (0..8).map(|_| (counter(), Instant::now(), counter()));
-        let quickest = readings.min_by_key(|(before, _, after)| after.wrapping_sub(*before));
-        quickest.expect("there are readings")
+fn hardware(
+    spec: &Spec,
+    nics: &[Nic],
+    system: &System,
+    media: &Media,
+    accelerator: Accelerator,
+) -> Hardware {
+    let (devices, is_ours) = (&spec.devices, matches!(system, System::Ours(_)));
+    let mut ports = Vec::new();
+    if spec.has_agent() {
+        ports.push(AGENT_PORT.to_owned());
+        ports.extend((!is_ours).then(|| rigline_qga::PORT_NAME.to_owned()));
+        ports.extend((0..spec.shares.len()).map(super::shares::port_name));
+    }
+    let mut extra: Vec<String> = Vec::new();
+    if spec.has_display() {
+        let video = devices.video.as_deref().unwrap_or("VGA");
+        let arguments = rigline_display::QEMU_ARGUMENTS.into_iter();
+        extra.extend(arguments.map(|word| if word == "VGA" { video } else { word }.to_owned()));
+    } else if spec.boots_from_firmware() {
+        extra.extend(UNWATCHED_VIDEO.map(str::to_owned));
+    }
+    extra.extend(devices.qemu_arguments.iter().cloned());
+    let card = |nic: &Nic| Card {
+        model: devices.nic_model.clone().unwrap_or("virtio-net-pci".into()),
+        mac: nic.mac.to_string(),
     };
-    let (first_count, first_time, _) = reading();
-    std::thread::sleep(Duration::from_millis(10));
-    let (last_count, last_time, _) = reading();
-    u128::from(last_count.wrapping_sub(first_count)) * 1_000_000
-        / (last_time - first_time).as_nanos()
+    let usual_memory = match system {
+        System::Ours(_) if spec.has_built_root() => 512,
+        System::Ours(_) => 256,
+        System::Drives | System::Kernel(_) => 1024,
+    };
+    Hardware {
+        accelerator,
+        board: devices.board.clone().unwrap_or("pc".into()),
+        memory_mib: spec.memory_mib.unwrap_or(usual_memory),
+        cpus: spec.cpus.unwrap_or(1),
+        ports,
+        drives: media.drives.iter().map(|medium| medium.drive).collect(),
+        cards: nics.iter().map(card).collect(),
+        serial_firmware: spec.boots_from_firmware() && !spec.has_display(),
+        oem_strings: if media.has_seed {
+            seed::smbios_strings()
+        } else {
+            Vec::new()
+        },
+        extra,
+    }
 }

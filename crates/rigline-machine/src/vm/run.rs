@@ -1,81 +1,119 @@
 //! One QEMU process of a machine, and the thread that watches it to its end.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use memchr::memmem;
-use rigline_cache::Entry;
-use rigline_protocol::{ChannelId, Identity, ToAgent};
-use rigline_qemu::{Cause, Qemu, Start};
+use parking_lot::Mutex;
+use rigline_protocol::Interface;
+use rigline_qemu::{Cause, Entry, Memory, Qemu, Start};
 use rigline_wait::Deadline;
 
-use super::{Phase, Vm};
-use crate::link::Link;
-use crate::{Death, ErrorKind, HostError};
-
-const PANIC_BEGINS: &str = "Kernel panic - not syncing";
-
-/// Printed only by a kernel that will hang rather than reset.
-const PANIC_ENDS: &str = "---[ end Kernel panic";
-
-/// Console lines are searched for a panic up to this length.
-const LONGEST_LINE: usize = 512;
+use super::disks::copy_sparse;
+use super::frozen::{Facts, Frozen};
+use super::shares::Served;
+use super::symptoms::Symptoms;
+use super::{Phase, Role, Vm};
+use crate::agent::{Agent, QemuAgent};
+use crate::link::{Channel, Link};
+use crate::{Death, ErrorKind, HostError, agent};
 
 pub(crate) struct Run {
-    pub link: Option<Arc<Link>>,
+    /// Whichever agent has answered.
+    pub agent: OnceLock<Agent>,
+    pub(super) link: Option<Arc<Link>>,
+    pub(super) qemu_agent: Option<Arc<QemuAgent>>,
     pub(super) qemu: Qemu,
+    /// The file that holds a model's RAM.
+    pub(super) ram: Option<Arc<File>>,
+    pub(super) shares: Vec<Arc<Served>>,
+    pub(super) workload: Mutex<Weak<Channel>>,
+    /// As in [`Facts`].
+    pub(super) configured: Mutex<Vec<Interface>>,
+    pub(super) is_in_service: Mutex<bool>,
     /// Keeps the base from being evicted.
-    _base: Option<Arc<Entry>>,
+    _base: Option<Arc<rigline_cache::Entry>>,
 }
 
 impl Run {
-    /// Tells the agent who it is now, and which channels from before are still wanted.
-    pub(super) fn resume(
-        &self,
-        hostname: Option<&str>,
-        keep: Vec<ChannelId>,
-        deadline: &Deadline,
-    ) -> Result<(), ErrorKind> {
-        let Some(link) = &self.link else {
-            return Ok(());
-        };
-        let mut seed = [0; 32];
-        let drawn = getrandom::fill(&mut seed).map_err(std::io::Error::other);
-        drawn.map_err(HostError::system("draw random numbers"))?;
-        let identity = Identity {
-            hostname: hostname.map(str::to_owned),
-            now: SystemTime::now(),
-            seed,
-        };
-        link.request(&ToAgent::Resume { identity, keep }, deadline)
-            .map(drop)
-    }
-
     /// Fails the run's waits with `death`, and kills it.
     pub(super) fn end(&self, death: &Death) {
-        if let Some(link) = &self.link {
-            link.fail(death);
-        }
+        self.link.iter().for_each(|link| link.fail(death));
+        self.qemu_agent.iter().for_each(|agent| agent.fail(death));
         self.qemu.kill();
     }
 }
 
 impl Vm {
-    /// Starts QEMU and makes it the machine's current run.
+    /// Starts QEMU, to boot or to take in `frozen`, and makes it the machine's current run.
     pub(super) fn launch(
         self: &Arc<Self>,
-        start: &Start<'_>,
-        first_channel: ChannelId,
-        base: Option<Arc<Entry>>,
+        entry: Entry<'_>,
+        frozen: Option<&Frozen>,
     ) -> Result<Arc<Run>, ErrorKind> {
-        let (qemu, ports) = Qemu::spawn(&self.plan.qemu, &self.plan.hardware, start)?;
+        let saved_ram = frozen.and_then(|frozen| frozen.ram.as_deref());
+        let ram = self
+            .model_ram(saved_ram)
+            .map_err(HostError::system("reserve the guest's memory"))?;
+        let memory = match (&ram, saved_ram) {
+            (Some(ram), _) => Memory::Shared(ram),
+            (None, Some(saved)) => Memory::Forked(saved),
+            (None, None) => Memory::Anonymous,
+        };
+        let cables = self
+            .cabling
+            .as_ref()
+            .map(|cabling| cabling.plug())
+            .transpose()?;
+        let start = Start {
+            memory,
+            entry,
+            media: &self.overlays.lock().over(&self.plan.media.drives),
+            cables: &cables.unwrap_or_default(),
+            is_durable: false,
+        };
+        let (qemu, mut ports) = Qemu::spawn(&self.plan.qemu, &self.plan.hardware, &start)?;
+
+        let unbooted = Facts::default();
+        let facts = frozen.map_or(&unbooted, |frozen| &frozen.facts);
+        let link = ports
+            .named
+            .pop_front()
+            .map(|socket| Link::new(socket, facts.next_channel));
+        let qemu_agent = ports
+            .named
+            .pop_front_if(|_| !self.plan.is_ours())
+            .map(QemuAgent::new);
+        let serve = |(index, (share, socket))| {
+            let saved = facts
+                .shares
+                .get::<usize>(index)
+                .cloned()
+                .unwrap_or_default();
+            Served::new(share, socket, saved, self.reads())
+        };
+        let shares = self
+            .plan
+            .spec
+            .shares
+            .iter()
+            .zip(ports.named)
+            .enumerate()
+            .map(serve);
         let run = Arc::new(Run {
-            link: (ports.agent).map(|socket| Arc::new(Link::new(socket, first_channel))),
+            agent: OnceLock::new(),
+            link: link.map(Arc::new),
+            qemu_agent: qemu_agent.map(Arc::new),
             qemu,
-            _base: base,
+            ram: ram.map(Arc::new),
+            shares: shares.collect::<Result<_, _>>()?,
+            workload: Mutex::default(),
+            configured: Mutex::new(facts.configured.clone()),
+            is_in_service: Mutex::new(facts.is_in_service),
+            _base: frozen.and_then(|frozen| frozen.base.clone()),
         });
         let console = Arc::new(ports.console);
         self.console.connect(Arc::clone(&console));
@@ -83,20 +121,33 @@ impl Vm {
         self.changed.notify_all();
 
         let (vm, watched) = (Arc::downgrade(self), Arc::clone(&run));
-        thread::spawn(move || watch(&vm, &watched, &console));
+        let symptoms = Symptoms::new(self.has_agent());
+        thread::spawn(move || watch(&vm, &watched, &console, symptoms));
         Ok(run)
     }
 
-    fn run_ended(self: &Arc<Self>, run: &Arc<Run>, panic: Option<String>) {
+    /// A model's RAM lives in memory until it is saved: on a full disk, a mapped file would crash QEMU.
+    fn model_ram(&self, content: Option<&File>) -> std::io::Result<Option<File>> {
+        if let Role::Ordinary = self.role {
+            return Ok(None);
+        }
+        let ram = agent::memory_file("ram", &[])?;
+        ram.set_len(u64::from(self.plan.hardware.memory_mib) << 20)?;
+        content
+            .map(|content| copy_sparse(content, &ram))
+            .transpose()?;
+        Ok(Some(ram))
+    }
+
+    fn run_ended(self: &Arc<Self>, run: &Arc<Run>, diagnosis: Option<String>) {
         let Ok(exit) = run.qemu.wait(&Deadline::after(Duration::MAX)) else {
             return;
         };
+        let is_orderly = diagnosis.is_none() && !matches!(exit.cause, Cause::Host(_));
         let mut death = Death {
-            reason: match &panic {
-                Some(message) => format!("the guest's kernel panicked{message}").into(),
-                None => exit.to_string().into(),
-            },
+            reason: diagnosis.unwrap_or_else(|| exit.to_string()).into(),
             console: self.console.tail().into(),
+            is_crash: !is_orderly,
         };
         // Whoever holds the lock may be waiting on this run, so its waits fail first.
         run.end(&death);
@@ -105,10 +156,9 @@ impl Vm {
         if !phase.is_of(run) {
             return;
         }
-        let is_orderly = panic.is_none() && !matches!(exit.cause, Cause::Host(_));
         let was_asked = is_orderly && matches!(phase, Phase::Stopping(_));
         if is_orderly && exit.cause == Cause::Reset && !was_asked {
-            match self.boot(None) {
+            match self.boot() {
                 Ok(()) => return,
                 Err(error) => death.reason = format!("cannot boot again: {error}").into(),
             }
@@ -117,78 +167,33 @@ impl Vm {
             run,
             Phase::Stopped(Some(death.clone()).filter(|_| !was_asked)),
         );
-        self.console.end(&death.reason);
+        self.end_views(&death.reason);
+    }
+
+    /// Fails the waits on the console and the screen.
+    pub(super) fn end_views(&self, reason: &str) {
+        self.console.end(reason);
+        self.display.iter().for_each(|display| display.end(reason));
     }
 }
 
 /// Passes the console on until QEMU ends, and then settles what became of the machine.
-fn watch(vm: &Weak<Vm>, run: &Arc<Run>, console: &UnixStream) {
-    let mut panic = PanicWatch::default();
+fn watch(vm: &Weak<Vm>, run: &Arc<Run>, console: &UnixStream, mut symptoms: Symptoms) {
+    let current = || vm.upgrade().filter(|vm| vm.phase.lock().is_of(run));
     let mut console = BufReader::new(console);
     while let Ok(bytes @ [_, ..]) = console.fill_buf() {
-        match vm.upgrade() {
-            Some(vm) if vm.phase.lock().is_of(run) => vm.console.show(bytes),
-            _ => return,
-        }
-        panic.scan(bytes);
-        if panic.has_hung {
+        let Some(vm) = current() else {
+            return;
+        };
+        vm.console.show(bytes);
+        symptoms.scan(bytes);
+        if symptoms.has_hung {
             run.qemu.kill();
         }
         let length = bytes.len();
         console.consume(length);
     }
-    if let Some(vm) = vm.upgrade().filter(|vm| vm.phase.lock().is_of(run)) {
-        vm.run_ended(run, panic.message);
-    }
-}
-
-#[derive(Default)]
-struct PanicWatch {
-    line: Vec<u8>,
-    /// What followed the kernel's announcement on its line.
-    message: Option<String>,
-    has_hung: bool,
-}
-
-impl PanicWatch {
-    fn scan(&mut self, bytes: &[u8]) {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let room = LONGEST_LINE - self.line.len();
-            self.line.extend(piece.iter().take(room));
-            if piece.ends_with(b"\n") {
-                self.end_line();
-            }
-        }
-    }
-
-    fn end_line(&mut self) {
-        if memmem::find(&self.line, PANIC_ENDS.as_bytes()).is_some() {
-            self.has_hung |= self.message.is_some();
-        } else if let Some(start) = memmem::find(&self.line, PANIC_BEGINS.as_bytes()) {
-            let rest = &self.line[start + PANIC_BEGINS.len()..];
-            self.message = Some(String::from_utf8_lossy(rest).trim_end().to_owned());
-        }
-        self.line.clear();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #[test]
-        fn a_panic_is_seen_wherever_reads_are_cut(noise in "[a-z \n]{0,900}", cut in 1..80_usize) {
-            let panic = "[ 1.2] Kernel panic - not syncing: no init\r\n[ 1.3] Call Trace:\r\n";
-            let end = "[ 1.4] ---[ end Kernel panic - not syncing: no init ]---\r\n";
-            let mut watch = PanicWatch::default();
-            for (text, has_hung) in [(format!("{noise}\n{panic}"), false), (end.into(), true)] {
-                text.as_bytes().chunks(cut).for_each(|piece| watch.scan(piece));
-                prop_assert_eq!(watch.message.as_deref(), Some(": no init"));
-                prop_assert_eq!(watch.has_hung, has_hung);
-            }
-        }
+    if let Some(vm) = current() {
+        vm.run_ended(run, symptoms.diagnosis);
     }
 }

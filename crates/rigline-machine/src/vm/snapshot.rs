@@ -1,37 +1,24 @@
 //! Saves a running machine, and starts runs from what was saved.
 
-use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
 use positioned_io::Cursor;
-use rigline_cache::Entry;
-use rigline_protocol::ChannelId;
-use rigline_qemu::{Memory, QemuError, Ram, Start};
+use rigline_qemu::{Entry, QemuError, Ram};
 use rigline_wait::Deadline;
 
-use super::console::SavedConsole;
-use super::terminals::SavedTerminal;
-use super::{Phase, Run, Vm};
+use super::disks::Overlays;
+use super::frozen::{Facts, Frozen};
+use super::{Phase, Role, Run, Vm};
 use crate::ErrorKind;
+use crate::agent::Agent;
 
 const LONGEST_NAME: usize = 128;
 
 /// A machine at one moment. Its files have no names, so they go when it does.
-pub(super) struct Snapshot {
-    /// `None` if the machine was off.
-    frozen: Option<Frozen>,
-}
-
-/// A running machine, stopped in time.
-pub(super) struct Frozen {
-    pub state: File,
-    /// RAM, if it is not in `state`.
-    pub ram: Option<File>,
-    pub console: SavedConsole,
-    pub terminals: Vec<SavedTerminal>,
-    pub next_channel: ChannelId,
-    /// The cache entry that holds the files.
-    pub base: Option<Arc<Entry>>,
+pub(super) enum Snapshot {
+    Running(Box<Frozen>),
+    Off(Overlays),
 }
 
 /// Refuses a name that would not do as a file's.
@@ -50,11 +37,11 @@ pub fn check_snapshot_name(name: &str) -> Result<(), ErrorKind> {
 impl Vm {
     pub fn snapshot(&self, name: &str, deadline: &Deadline) -> Result<(), ErrorKind> {
         check_snapshot_name(name)?;
-        let frozen = match self.freeze_and_go_on(deadline) {
-            Err(ErrorKind::NotRunning) => None,
-            other => Some(other?),
+        let snapshot = match self.freeze_and_go_on(deadline) {
+            Err(ErrorKind::NotRunning) => Snapshot::Off(self.overlays.lock().copied(&self.engine)?),
+            other => Snapshot::Running(Box::new(other?)),
         };
-        (self.snapshots.lock()).insert(name.to_owned(), Arc::new(Snapshot { frozen }));
+        (self.snapshots.lock()).insert(name.to_owned(), Arc::new(snapshot));
         Ok(())
     }
 
@@ -63,10 +50,11 @@ impl Vm {
         let snapshot = snapshot.ok_or_else(|| self.no_snapshot(name))?;
         let _transition = self.transition.lock();
         self.stop_run("the machine was restored");
-        match &snapshot.frozen {
-            Some(frozen) => self.thaw(frozen, None, deadline),
-            None => Ok(()),
+        match &*snapshot {
+            Snapshot::Running(frozen) => return self.thaw(frozen, None, deadline),
+            Snapshot::Off(overlays) => *self.overlays.lock() = overlays.copied(&self.engine)?,
         }
+        Ok(())
     }
 
     pub fn snapshot_names(&self) -> Vec<String> {
@@ -82,55 +70,94 @@ impl Vm {
         let mut frozen = self.freeze_and_go_on(deadline)?;
         frozen.terminals.clear();
         frozen.console.terminal = None;
-        let copy = Self::new(&self.engine, Arc::clone(&self.plan), Some(name));
+        let cabling = self
+            .cabling
+            .as_ref()
+            .map(|it| it.for_copy(&self.plan.spec, name));
+        let cabling = cabling.transpose()?.flatten();
+        let copy = Self::new(
+            &self.engine,
+            &self.plan,
+            cabling,
+            Some(name),
+            Role::Ordinary,
+        );
         copy.thaw(&frozen, Some(&copy.hostname), deadline)?;
         Ok(copy)
+    }
+
+    /// Writes the running machine into a folder, and leaves it paused for good.
+    pub(super) fn save(&self, folder: &Path, deadline: &Deadline) -> Result<(), ErrorKind> {
+        let run = self.wait_ready(deadline)?;
+        let _transition = self.transition.lock();
+        let ram = if run.ram.is_some() {
+            Ram::Separate
+        } else {
+            Ram::Included
+        };
+        let stored = self.freeze(&run, ram, deadline)?.store(folder);
+        Ok(stored.map_err(|error| self.engine.cache().error(error))?)
     }
 
     fn freeze_and_go_on(&self, deadline: &Deadline) -> Result<Frozen, ErrorKind> {
         let run = self.wait_ready(deadline)?;
         let _transition = self.transition.lock();
-        let frozen = self.freeze(
-            &run,
-            self.engine.cache().scratch_file()?,
-            Ram::Included,
-            deadline,
-        );
+        let frozen = self
+            .freeze(&run, Ram::Included, deadline)
+            .and_then(|frozen| {
+                let overlays = frozen.overlays.copied(&self.engine)?;
+                Ok(Frozen { overlays, ..frozen })
+            });
         // Even after an interrupt, since clean-up needs the machine.
         let resumed = run.qemu.resume(&Deadline::after(deadline.limit()));
-        frozen.and_then(|frozen| Ok(resumed.map(|()| frozen)?))
+        let frozen = frozen?;
+        resumed?;
+        // The guest's clock stood still meanwhile.
+        run.set_clock(deadline).map(|()| frozen)
     }
 
-    /// Pauses `run` and saves it in `state`.
-    pub(super) fn freeze(
-        &self,
-        run: &Run,
-        state: File,
-        ram: Ram,
-        deadline: &Deadline,
-    ) -> Result<Frozen, ErrorKind> {
+    /// Pauses `run` and saves it, while nothing is on its way to or from the guest. The result
+    /// shares the run's overlays and RAM file.
+    fn freeze(&self, run: &Run, ram: Ram, deadline: &Deadline) -> Result<Frozen, ErrorKind> {
         let save = |next_channel| {
             let terminals = self.terminals.save(deadline)?;
+            let workload = run.workload.lock().upgrade();
+            let workload = match workload {
+                Some(channel) if channel.wait_until_consumed(deadline)? => Some(channel.id()),
+                _ => None,
+            };
+            let shares = run.shares.iter().map(|share| share.hold(deadline));
+            let shares = shares.collect::<Result<Vec<_>, _>>()?;
+            let state = self.engine.cache().scratch_file()?;
             run.qemu
                 .save(&state, ram, deadline)
                 .map_err(|error| match error {
                     QemuError::State(error) => ErrorKind::from(self.engine.cache().error(error)),
                     other => other.into(),
                 })?;
-            Ok((terminals, next_channel))
+            let facts = Facts {
+                next_channel,
+                has_only_qemu_agent: self.has_only_qemu_agent(),
+                configured: run.configured.lock().clone(),
+                is_in_service: *run.is_in_service.lock(),
+                workload,
+                shares: shares.iter().map(|share| share.save()).collect(),
+            };
+            Ok(Frozen {
+                facts,
+                state,
+                ram: run.ram.clone().filter(|_| ram == Ram::Separate),
+                overlays: self.overlays.lock().clone(),
+                console: self.console.save(),
+                terminals,
+                base: None,
+            })
         };
-        let (terminals, next_channel) = match &run.link {
-            Some(link) => link.while_quiet(deadline, save)?,
-            None => save(1)?,
-        };
-        Ok(Frozen {
-            state,
-            ram: None,
-            console: self.console.save(),
-            terminals,
-            next_channel,
-            base: None,
-        })
+        match run.agent.get() {
+            Some(Agent::Ours(link)) => link.while_quiet(deadline, save),
+            Some(Agent::Qemu(agent)) => agent.lock(deadline).and_then(|_quiet| save(0)),
+            None => save(0),
+        }
     }
 
     /// Starts a run from `frozen`, under a new hostname if one is given. No run may be current.
@@ -140,28 +167,54 @@ impl Vm {
         hostname: Option<&str>,
         deadline: &Deadline,
     ) -> Result<(), ErrorKind> {
-        let (memory, ram) = match &frozen.ram {
-            Some(file) => (Memory::Forked(file), Ram::Separate),
-            None => (Memory::Anonymous, Ram::Included),
+        *self.overlays.lock() = match (&self.role, &frozen.base) {
+            (Role::Ordinary, Some(_)) => frozen
+                .overlays
+                .stacked(&self.plan.media.drives, &self.engine)?,
+            _ => frozen.overlays.copied(&self.engine)?,
         };
         self.console.restore(&frozen.console);
-        let start = Start {
-            memory,
-            linux: None,
-        };
-        let run = self.launch(&start, frozen.next_channel, frozen.base.clone())?;
-        let wake = || {
-            run.qemu.load(Cursor::new(&frozen.state), ram, deadline)?;
-            run.qemu.resume(deadline)?;
-            let keep = match &run.link {
-                Some(link) => self.terminals.restore(link, &frozen.terminals)?,
-                None => Vec::new(),
-            };
-            run.resume(hostname, keep, deadline)
-        };
-        wake().inspect_err(|_| self.stop_run("the machine could not be restored"))?;
+        let run = self.launch(Entry::Saved, Some(frozen))?;
+        (self.wake(&run, frozen, hostname, deadline))
+            .inspect_err(|_| self.stop_run("the machine could not be restored"))?;
         self.advance(&run, Phase::Running(Arc::clone(&run)));
         Ok(())
+    }
+
+    fn wake(
+        self: &Arc<Self>,
+        run: &Run,
+        frozen: &Frozen,
+        hostname: Option<&str>,
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
+        let ram = if frozen.ram.is_some() {
+            Ram::Separate
+        } else {
+            Ram::Included
+        };
+        run.qemu.load(Cursor::new(&frozen.state), ram, deadline)?;
+        run.qemu.resume(deadline)?;
+        run.shares.iter().for_each(|share| share.serve());
+        self.display.iter().for_each(|display| display.reconnect());
+
+        let mut keep = Vec::new();
+        if let Some(agent) = run
+            .qemu_agent
+            .clone()
+            .filter(|_| frozen.facts.has_only_qemu_agent)
+        {
+            let _ = run.agent.set(Agent::Qemu(agent));
+        } else if let Some(link) = &run.link {
+            let _ = run.agent.set(Agent::Ours(Arc::clone(link)));
+            keep = self.terminals.restore(link, &frozen.terminals)?;
+            if let Some(id) = frozen.facts.workload {
+                self.follow_workload(run, link.adopt(id)?);
+                keep.push(id);
+            }
+        }
+        run.assume(hostname, keep, deadline)?;
+        self.prepare(run, deadline)
     }
 
     fn no_snapshot(&self, name: &str) -> ErrorKind {

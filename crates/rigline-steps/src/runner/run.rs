@@ -57,6 +57,13 @@ impl<'a> Run<'a> {
             self.state.journal.emit(Event::StepEnd { label, ok });
         }
         self.report_late_interrupt();
+        if let Some(problem) = self
+            .sessions
+            .breakdown()
+            .filter(|_| self.summary.outcome.is_ok())
+        {
+            self.fail_run(problem);
+        }
         let RunSummary {
             passed,
             failed,

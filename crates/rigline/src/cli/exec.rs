@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use rigline::report::Format;
-use rigline::steps::parse_var;
-use rigline::{Cancel, Command, Engine, ErrorKind, Machine, Spec, Stop, Streams};
+use rigline::steps::{Inputs, parse_var};
+use rigline::{Cancel, Command, Engine, ErrorKind, Machine, Setting, Stop, Streams, describe};
 
 use super::{Failure, interrupt};
 
@@ -61,12 +61,14 @@ impl Exec {
 
 impl Guest {
     pub fn boot(&self, cancel: &Cancel) -> Result<Machine, Failure> {
-        let mut spec = Spec::default();
-        for (key, value) in &self.with {
-            let set = spec.set(key, value, Path::new(""));
-            set.map_err(|error| Failure::Usage(format!("--with {key}={value}: {error}")))?;
-        }
         let engine = super::engine(Format::ConsoleOnStderr, false)?;
+        let setting = |(key, value)| Setting {
+            key,
+            value,
+            folder: PathBuf::new(),
+        };
+        let settings: Vec<_> = self.with.iter().cloned().map(setting).collect();
+        let spec = describe(&settings, &Inputs::from_process(), &engine).map_err(Failure::usage)?;
         (engine.boot(&spec, &cancel.deadline(Engine::BOOT_TIMEOUT))).map_err(Failure::Boot)
     }
 }

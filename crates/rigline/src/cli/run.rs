@@ -21,6 +21,9 @@ pub struct Run {
     /// Interrupt the run after this long, such as 90, 10m or 2h; 0 is never
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = interrupt::parse_limit)]
     timeout: Duration,
+    /// Keep this PNG file up to date with the machine's screen
+    #[arg(long, value_name = "FILE")]
+    watch: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -96,6 +99,7 @@ impl Run {
     pub fn run(self) -> Result<u8, Failure> {
         let mut scripts = self.common.scripts()?;
         scripts.cancel = interrupt::on_signals();
+        scripts.watch = self.watch;
         if kind_of(&self.file) == Some(Kind::Lines) {
             scripts.lines = self.lines.options();
         }

@@ -1,5 +1,6 @@
 //! The verbs that copy files.
 
+use std::fs;
 use std::path::Path;
 
 use rigline_report::Diagnostic;
@@ -47,4 +48,16 @@ fn two_paths(args: &mut Args) -> Result<(Expr, Expr), Diagnostic> {
     let source = args.text("the path to copy")?;
     args.expect_keyword("TO")?;
     Ok((source, args.text("the path to copy to")?))
+}
+
+/// Writes a file on the host, and makes the folders that lead to it.
+pub(super) fn save(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
+    let made = path.parent().map(fs::create_dir_all).transpose();
+    made.and_then(|_| fs::write(path, content))
+        .map_err(|error| {
+            Diagnostic::new(
+                "resolve-file",
+                format!("Cannot write {}: {error}.", path.display()),
+            )
+        })
 }

@@ -41,7 +41,9 @@ fn text_of(terminal: fn(&MachineSession) -> Result<Arc<Terminal>, Failure>) -> P
             Operator::NotContains => terminal.expect_absent(View::Text, &pattern, cx.deadline()),
             _ => terminal
                 .expect(View::Text, &pattern, cx.deadline())
-                .map(drop),
+                .map(|matched| {
+                    session.expected_panic |= matched.contains("Kernel panic");
+                }),
         };
         judge(session, waited, || terminal.unread(View::Text))
     })

@@ -1,12 +1,16 @@
 //! The verbs that start, save and stop machines.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
 
+use rigline_display::Watch;
 use rigline_report::Diagnostic;
 use rigline_steps::{Action, Args, Context, Failure, Name, Parsed, Verb};
 
 use super::session::{MachineSession, failed};
-use crate::{Engine, Error, Spec, check_snapshot_name};
+use super::setup::InSetup;
+use crate::{Capability, Engine, Error, Setting, check_snapshot_name, describe};
 
 pub(super) const VERBS: &[Verb] = &[
     Verb {
@@ -20,6 +24,12 @@ pub(super) const VERBS: &[Verb] = &[
         summary: "Uses the host as a machine, in the script's folder.",
         statement_type: "LocalStmt",
         parse: local,
+    },
+    Verb {
+        syntax: "FORWARD port -> @var",
+        summary: "Leads a free port of 127.0.0.1 to a TCP port of the guest, and gives its number.",
+        statement_type: "ForwardStmt",
+        parse: forward,
     },
     Verb {
         syntax: "SNAPSHOT name",
@@ -47,33 +57,103 @@ pub(super) const VERBS: &[Verb] = &[
     },
 ];
 
+/// Keeps a picture file up to date with the latest display.
+pub(crate) struct WatchFile {
+    path: Option<PathBuf>,
+    watch: RefCell<Option<Watch>>,
+}
+
+impl WatchFile {
+    pub fn new(path: Option<PathBuf>) -> Self {
+        let watch = RefCell::default();
+        Self { path, watch }
+    }
+
+    fn follow(&self, session: &MachineSession, cx: &Context) -> Result<(), Failure> {
+        let Some(path) = self
+            .path
+            .as_ref()
+            .filter(|_| session.machine.has(Capability::Display))
+        else {
+            return Ok(());
+        };
+        self.watch.take();
+        session.on_screen(cx, |display, cx| {
+            display
+                .watch(path, cx.deadline())
+                .map(|watch| *self.watch.borrow_mut() = Some(watch))
+        })
+    }
+}
+
 fn boot(args: &mut Args) -> Result<Action, Diagnostic> {
     let name = args.optional_name()?;
-    let mut settings = Vec::new();
-    while let Some(key) = args.key(Spec::KEYS, &[])? {
-        let checked = move |value: &str| {
-            let set = Spec::default().set(key, value, Path::new(""));
-            set.map(|()| value.to_owned())
-        };
-        settings.push((key, args.parsed("a value for this key", checked)?));
+    let mut values = Vec::new();
+    while let Some(key) = args.key(&Setting::keys(), &Setting::repeatable_keys())? {
+        let checked = move |value: &str| Setting::check(key, value).map(|()| value.to_owned());
+        values.push((key, args.parsed("a value for this key", checked)?));
     }
     Ok(Action::open(name.clone(), move |cx| {
-        let mut spec = Spec::default();
-        spec.name = name.as_ref().map(|name| name.as_str().to_owned());
-        for (key, value) in &settings {
-            let value = cx.get(value)?;
-            (spec.set(key, &value, cx.folder())).expect("the value has been checked");
+        let mut settings = Vec::new();
+        for (key, value) in &values {
+            let (key, value, folder) = (key.to_string(), cx.get(value)?, cx.folder().to_owned());
+            settings.push(Setting { key, value, folder });
         }
-        let booted = engine(cx).boot(&spec, &cx.deadline_or(Engine::BOOT_TIMEOUT));
-        booted.map(MachineSession::new).map_err(unreachable)
+        match cx.provided() {
+            Some(InSetup::Describing(found)) => {
+                if found.borrow().0.is_empty() {
+                    found.replace((settings, cx.inputs()));
+                }
+                Err(not_in_setup("It has been described."))
+            }
+            Some(InSetup::Running(machine)) => (machine.take().map(MachineSession::new))
+                .ok_or_else(|| {
+                    not_in_setup("A set-up prepares one machine, so it can BOOT only once.")
+                }),
+            None => {
+                let mut spec = describe(&settings, &cx.inputs(), engine(cx))?;
+                spec.name = name.as_ref().map(|name| name.as_str().to_owned());
+                let booted = engine(cx).boot(&spec, &cx.deadline_or(Engine::BOOT_TIMEOUT));
+                let session = MachineSession::new(booted.map_err(unreachable)?);
+                cx.provided::<WatchFile>()
+                    .map(|file| file.follow(&session, cx))
+                    .transpose()?;
+                Ok(session)
+            }
+        }
     }))
 }
 
 fn local(args: &mut Args) -> Result<Action, Diagnostic> {
     let name = args.optional_name()?;
     Ok(Action::open(name.clone(), move |cx| {
+        if cx.provided::<InSetup>().is_some() {
+            return Err(not_in_setup(
+                "A set-up cannot use LOCAL: what it read on the host would be unknown, and its base \
+                 could go stale. Do this before the BOOT that names the set-up.",
+            ));
+        }
         let started = engine(cx).local(name.as_ref().map_or("local", Name::as_str), cx.folder());
         started.map(MachineSession::new).map_err(unreachable)
+    }))
+}
+
+fn not_in_setup(message: &str) -> Failure {
+    Diagnostic::new("state-in-setup", message).into()
+}
+
+fn forward(args: &mut Args) -> Result<Action, Diagnostic> {
+    let port = args.parsed("a port of the guest", str::parse::<NonZeroU16>)?;
+    let variable = args
+        .result_variable()?
+        .ok_or_else(|| args.expected("-> @var"))?;
+    Ok(Action::on(move |session: &mut MachineSession, cx| {
+        let host_port = session
+            .machine
+            .forward(0, cx.get(&port)?.get())
+            .map_err(failed)?;
+        cx.set(&variable, u32::from(host_port));
+        Ok(())
     }))
 }
 

@@ -19,6 +19,8 @@ pub(super) struct MachineSession {
     pub last_exec: Option<LastExec>,
     /// Whether a `SPAWN` came after it, so that `ExitCode` means the terminal's program.
     pub spawned_last: bool,
+    /// Whether the script has waited for a kernel panic, which is then no surprise.
+    pub expected_panic: bool,
 }
 
 pub(super) struct LastExec {
@@ -30,6 +32,15 @@ pub(super) struct LastExec {
 impl Session for MachineSession {
     const NOUN: &str = "a machine";
     const OPENED_BY: &[&str] = &["BOOT", "LOCAL"];
+
+    fn breakdown(&self) -> Option<Diagnostic> {
+        let death = self
+            .machine
+            .death()
+            .filter(|death| death.is_crash && !self.expected_panic)?;
+        let message = format!("{}: {death}", self.machine.name());
+        Some(Diagnostic::new("machine-died", message).attach("console", &*death.console))
+    }
 }
 
 impl MachineSession {
@@ -40,6 +51,7 @@ impl MachineSession {
             machine,
             last_exec: None,
             spawned_last: false,
+            expected_panic: false,
         }
     }
 
@@ -47,14 +59,17 @@ impl MachineSession {
     pub fn terminal(&self) -> Result<Arc<Terminal>, Failure> {
         match &self.terminal {
             Some(terminal) => Ok(Arc::clone(terminal)),
-            None if !self.machine.has(Capability::Terminal) => {
-                self.machine.console().map_err(failed)
-            }
+            None if !self.machine.has(Capability::Exec) => self.machine.console().map_err(failed),
             None => {
                 let problem = Diagnostic::new("state-no-terminal", "No terminal is open.");
                 Err(Failure::unavailable(problem.hint("Add SPAWN first.")))
             }
         }
+    }
+
+    /// Whether keys go to the display: there is one, and no terminal is open.
+    pub fn types_on_screen(&self) -> bool {
+        self.terminal.is_none() && self.machine.has(Capability::Display)
     }
 
     /// Explains a failed call on one of this machine's terminals.
@@ -64,6 +79,10 @@ impl MachineSession {
             end: End::Lost(_), ..
         } = error
         {
+            if self.terminal.is_none() {
+                // The screen is the console's, and its tail says more.
+                diagnostic.attachments = Box::default();
+            }
             diagnostic = diagnostic.attach("console", self.machine.console_tail());
         }
         diagnostic.into()

@@ -1,17 +1,22 @@
 //! The verbs that open a terminal and type on it.
 
-use std::path::Path;
-use std::{fs, io};
+use std::time::Duration;
 
 use rigline_report::Diagnostic;
-use rigline_steps::{Action, Args, Failure, Parsed, Verb};
-use rigline_terminal::{Chord, Size, Terminal};
+use rigline_steps::{Action, Args, Context, Parsed, Verb};
+use rigline_terminal::{Chord, Size, Terminal, When};
 
 use super::session::{MachineSession, failed};
 use crate::{Capability, Command, Deadline};
 
 /// The most cells on a side of a terminal.
-const LARGEST_SIDE: u16 = 2000;
+const LARGEST_SIDE: u16 = 1000;
+
+/// The longest that keys wait for a program to listen.
+const LISTENING_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The keys that are meant for a program that is busy.
+const URGENT_KEYS: [&str; 5] = ["ctrl-c", "ctrl-z", "ctrl-\\", "ctrl-s", "ctrl-q"];
 
 pub(super) const VERBS: &[Verb] = &[
     Verb {
@@ -42,9 +47,9 @@ pub(super) const VERBS: &[Verb] = &[
     },
     Verb {
         syntax: "TYPE text",
-        summary: "Types the text as keys.",
+        summary: "Types the text on the open terminal, else on the display.",
         statement_type: "TypeStmt",
-        parse: |args| with_text(args, Terminal::type_text),
+        parse: type_text,
     },
     Verb {
         syntax: "PRESS chord",
@@ -60,7 +65,7 @@ pub(super) const VERBS: &[Verb] = &[
     },
     Verb {
         syntax: "CAPTURE file",
-        summary: "Saves the screen as a PNG.",
+        summary: "Saves the open terminal's screen, else the display's, as a PNG.",
         statement_type: "CaptureStmt",
         parse: capture,
     },
@@ -73,7 +78,10 @@ fn spawn(args: &mut Args) -> Result<Action, Diagnostic> {
         let command = match &script {
             Some(script) => Command::interactive(&cx.text(script)?),
             // The console is the only terminal there is.
-            None if !machine.has(Capability::Terminal) => return Ok(()),
+            None if !machine.has(Capability::Exec) => {
+                session.terminal = Some(machine.console().map_err(failed)?);
+                return Ok(());
+            }
             None if machine.has(Capability::Power) => Command::login_shell(),
             // The user's own shell and profile would make the script differ from host to host.
             None => Command::new("sh"),
@@ -98,12 +106,48 @@ fn with_text(
     }))
 }
 
-fn press(args: &mut Args) -> Result<Action, Diagnostic> {
-    let chord = args.parsed("a key chord", str::parse::<Chord>)?;
+fn type_text(args: &mut Args) -> Result<Action, Diagnostic> {
+    let text = args.text("the text to type")?;
     Ok(Action::on(move |session: &mut MachineSession, cx| {
-        let pressed = session.terminal()?.press(&cx.get(&chord)?, cx.deadline());
-        pressed.map_err(|error| session.terminal_failed(error))
+        let text = cx.text(&text)?;
+        if session.types_on_screen() {
+            return session.on_screen(cx, |display, cx| display.type_text(&text, cx.deadline()));
+        }
+        let terminal = session.terminal()?;
+        let_it_listen(&terminal, cx);
+        (terminal.type_text(&text, cx.deadline())).map_err(|error| session.terminal_failed(error))
     }))
+}
+
+fn press(args: &mut Args) -> Result<Action, Diagnostic> {
+    let chord = args.parsed("a key chord", |name| {
+        name.parse::<Chord>().map(|it| (name.to_owned(), it))
+    })?;
+    Ok(Action::on(move |session: &mut MachineSession, cx| {
+        let (name, chord) = cx.get(&chord)?;
+        if session.types_on_screen() {
+            return session.on_screen(cx, |display, cx| display.press(&name, cx.deadline()));
+        }
+        let terminal = session.terminal()?;
+        if !URGENT_KEYS
+            .iter()
+            .any(|urgent| urgent.parse().as_ref() == Ok(&chord))
+        {
+            let_it_listen(&terminal, cx);
+        }
+        (terminal.press(&chord, cx.deadline())).map_err(|error| session.terminal_failed(error))
+    }))
+}
+
+/// A program that is still starting may throw away what was typed early. One that never reads gets
+/// its keys all the same.
+fn let_it_listen(terminal: &Terminal, cx: &Context) {
+    let patience = LISTENING_PATIENCE.min(cx.deadline().remaining() / 2);
+    let _ = terminal.send_when(
+        When::Listening,
+        [],
+        &cx.deadline().cancel().deadline(patience),
+    );
 }
 
 fn resize(args: &mut Args) -> Result<Action, Diagnostic> {
@@ -131,20 +175,14 @@ fn side(args: &mut Args, what: &'static str) -> Result<Parsed<u16>, Diagnostic> 
 fn capture(args: &mut Args) -> Result<Action, Diagnostic> {
     let file = args.text("the file to write")?;
     Ok(Action::on(move |session: &mut MachineSession, cx| {
-        save(&cx.path(&file)?, &session.terminal()?.png())
+        let file = cx.path(&file)?;
+        if session.types_on_screen() {
+            return session.on_screen(cx, |display, cx| {
+                display.save_screenshot(&file, cx.deadline())
+            });
+        }
+        let terminal = session.terminal()?;
+        let_it_listen(&terminal, cx);
+        Ok(super::files::save(&file, &terminal.png())?)
     }))
-}
-
-fn save(path: &Path, png: &[u8]) -> Result<(), Failure> {
-    let write = || -> io::Result<()> {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(path, png)
-    };
-    write().map_err(|error| {
-        Diagnostic::new(
-            "resolve-file",
-            format!("Cannot write {}: {error}.", path.display()),
-        )
-        .into()
-    })
 }

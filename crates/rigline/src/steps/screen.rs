@@ -1,0 +1,156 @@
+//! The verb and the subjects that use a machine's screen.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rigline_display::{Button, Display, DisplayError, Image, ImageOptions, Miss, Pattern, Rect};
+use rigline_report::Diagnostic;
+use rigline_steps::{Action, Args, Check, Context, Failure, Operator, Probe, Seen, Subject, Verb};
+
+use super::session::{MachineSession, failed};
+
+/// Where the last frame of a wait that failed is saved, in the current folder.
+const MISSED_FRAMES: &str = ".rigline/screens";
+
+pub(super) const VERBS: &[Verb] = &[Verb {
+    syntax: "CLICK (TEXT text | IMAGE file | x y)",
+    summary: "Waits for a text or a picture and clicks its middle, or clicks a pixel.",
+    statement_type: "ClickStmt",
+    parse: click,
+}];
+
+pub(super) const SUBJECTS: &[Subject] = &[
+    Subject {
+        syntax: "Screen",
+        summary: "The text on the machine's display.",
+        parse: |_| Ok(Probe::live(text)),
+    },
+    Subject {
+        syntax: "Screen.Image file",
+        summary: "A picture on the display; takes IS [NOT] VISIBLE.",
+        parse: image,
+    },
+];
+
+fn click(args: &mut Args) -> Result<Action, Diagnostic> {
+    if args.keyword("TEXT") {
+        let text = args.text("the text to click")?;
+        return Ok(Action::on(move |session: &mut MachineSession, cx| {
+            let text = cx.text(&text)?;
+            let pattern = Pattern::literal_ignoring_case(&text);
+            session.on_screen(cx, |display, cx| {
+                let found = display.wait_for_text(&pattern, Rect::EVERYTHING, cx.deadline())?;
+                // Of several places, the one in the script's own case is the one that it means.
+                let exact =
+                    display.find_text(&Pattern::literal(&text), Rect::EVERYTHING, cx.deadline())?;
+                let (x, y) = exact.unwrap_or(found).rect.centre();
+                display.click_at(x as i64, y as i64, Button::Left, cx.deadline())
+            })
+        }));
+    }
+    if args.keyword("IMAGE") {
+        let file = args.text("the picture to click")?;
+        return Ok(Action::on(move |session: &mut MachineSession, cx| {
+            let file = cx.path(&file)?;
+            session.on_screen(cx, |display, cx| {
+                (display.click_image(&Image::load(&file)?, ImageOptions::default(), cx.deadline()))
+                    .map(drop)
+            })
+        }));
+    }
+    let x = args.parsed("TEXT, IMAGE or a column of pixels", str::parse::<u16>)?;
+    let y = args.parsed("a row of pixels", str::parse::<u16>)?;
+    Ok(Action::on(move |session: &mut MachineSession, cx| {
+        let (x, y) = (cx.get(&x)?.into(), cx.get(&y)?.into());
+        session.on_screen(cx, |display, cx| {
+            display.click_at(x, y, Button::Left, cx.deadline())
+        })
+    }))
+}
+
+fn text(session: &mut MachineSession, cx: &mut Context, check: &Check) -> Result<Seen, Failure> {
+    let (display, all, deadline) = (session.display()?, Rect::EVERYTHING, cx.deadline());
+    let pattern = match check.needle() {
+        Some(needle) => Some(Pattern::literal_ignoring_case(&needle)),
+        None => check
+            .regex_source()
+            .and_then(|source| Pattern::regex(source).ok()),
+    };
+    let waited = match (pattern, check.operator()) {
+        (Some(pattern), Operator::NotContains) => {
+            display.wait_for_text_gone(&pattern, all, deadline)
+        }
+        (Some(pattern), _) => display.wait_for_text(&pattern, all, deadline).map(drop),
+        (None, _) => {
+            display.wait_for_reading(&check.expected().to_text(), all, deadline, |reading| {
+                check.holds(&reading.text().trim().into()).then_some(())
+            })
+        }
+    };
+    waited
+        .map(|()| Seen::held())
+        .map_err(|error| session.screen_failed(error, cx))
+}
+
+fn image(args: &mut Args) -> Result<Probe, Diagnostic> {
+    let file = args.text("a PNG file")?;
+    let probe = Probe::live(move |session: &mut MachineSession, cx, check| {
+        let (display, options) = (session.display()?, ImageOptions::default());
+        let waited = Image::load(&cx.path(&file)?).and_then(|image| match check.operator() {
+            Operator::IsNot(_) => display.wait_for_image_gone(&image, options, cx.deadline()),
+            _ => display
+                .wait_for_image(&image, options, cx.deadline())
+                .map(drop),
+        });
+        waited
+            .map(|()| Seen::held())
+            .map_err(|error| session.screen_failed(error, cx))
+    });
+    Ok(probe.flags(&["VISIBLE"]))
+}
+
+impl MachineSession {
+    pub fn display(&self) -> Result<Arc<Display>, Failure> {
+        self.machine.display().map_err(failed)
+    }
+
+    pub fn on_screen(
+        &self,
+        cx: &Context,
+        act: impl FnOnce(&Display, &Context) -> Result<(), DisplayError>,
+    ) -> Result<(), Failure> {
+        act(&*self.display()?, cx).map_err(|error| self.screen_failed(error, cx))
+    }
+
+    fn screen_failed(&self, error: DisplayError, cx: &Context) -> Failure {
+        let diagnostic =
+            Diagnostic::new("screen-error", format!("{}: {error}", self.machine.name()));
+        match error {
+            DisplayError::Miss(miss) => Failure::unavailable(explain(&miss, cx)),
+            DisplayError::Ended(_) => diagnostic
+                .attach("console", self.machine.console_tail())
+                .into(),
+            _ => diagnostic.into(),
+        }
+    }
+}
+
+/// Saves the last frame, and says what was made of it.
+fn explain(miss: &Miss, cx: &Context) -> Diagnostic {
+    let message = format!(
+        "Timed out after {:?} waiting for {} on the screen.",
+        miss.limit, miss.wanted
+    );
+    let diagnostic =
+        Diagnostic::new("assert-failed", message).attach("seen", miss.seen.to_string());
+    let place = cx.location();
+    let script = Path::new(place.path())
+        .file_stem()
+        .unwrap_or_default()
+        .display();
+    let file = PathBuf::from(format!("{MISSED_FRAMES}/{script}-{}.png", place.line));
+    match super::files::save(&file, &miss.frame.to_png()) {
+        Ok(()) => diagnostic.hint(format!("The last frame is in {}.", file.display())),
+        Err(problem) => diagnostic.hint(problem.message),
+    }
+}
