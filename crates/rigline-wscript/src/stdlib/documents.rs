@@ -1,0 +1,163 @@
+//! The `json` and `toml` modules, and the tree that they share with `xml`.
+
+use std::collections::BTreeMap;
+
+use super::Fallible;
+use crate::host::{Call, FromScript, Host, IntoScript, ScriptType, Value};
+
+/// What scripts call `Value`: a tree read from JSON, TOML or XML.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Document {
+    /// Nothing.
+    Null,
+    /// A truth value.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// Any other number.
+    Float(f64),
+    /// Text.
+    String(String),
+    /// An array.
+    List(Vec<Document>),
+    /// An object, table or element.
+    Map(BTreeMap<String, Document>),
+}
+
+pub(super) fn register(host: &mut Host) {
+    host.function(
+        "json::parse",
+        ["text"],
+        "Reads JSON. A number is an `Int` if it is written as one and fits.",
+        |_: &mut Call, text: String| {
+            serde_json::from_str(&text)
+                .map(from_json)
+                .map_err(|error| error.to_string())
+        },
+    );
+    host.function(
+        "json::to_string",
+        ["value"],
+        "Writes JSON on one line, with sorted keys. NaN and infinities become `null`.",
+        |_: &mut Call, value: Document| {
+            serde_json::to_string(&value).expect("every document is valid JSON")
+        },
+    );
+    host.function(
+        "json::to_string_pretty",
+        ["value"],
+        "The same, indented by two spaces.",
+        |_: &mut Call, value: Document| {
+            serde_json::to_string_pretty(&value).expect("every document is valid JSON")
+        },
+    );
+    host.function(
+        "toml::parse",
+        ["text"],
+        "Reads TOML. Dates and times come as strings.",
+        |_: &mut Call, text: String| {
+            text.parse()
+                .map(|table| from_toml(toml::Value::Table(table)))
+                .map_err(|error| error.to_string())
+        },
+    );
+    host.function(
+        "toml::to_string",
+        ["value"],
+        "Writes a map as TOML, with sorted keys. It must hold no `Null`.",
+        |_: &mut Call, value: Document| write_toml(&value, toml::to_string),
+    );
+    host.function(
+        "toml::to_string_pretty",
+        ["value"],
+        "The same, with arrays over several lines.",
+        |_: &mut Call, value: Document| write_toml(&value, toml::to_string_pretty),
+    );
+}
+
+fn from_json(json: serde_json::Value) -> Document {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Document::Null,
+        Json::Bool(flag) => Document::Bool(flag),
+        Json::Number(number) => number.as_i64().map_or_else(
+            || Document::Float(number.as_f64().unwrap_or(f64::NAN)),
+            Document::Int,
+        ),
+        Json::String(text) => Document::String(text),
+        Json::Array(items) => Document::List(items.into_iter().map(from_json).collect()),
+        Json::Object(entries) => Document::Map(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key, from_json(value)))
+                .collect(),
+        ),
+    }
+}
+
+fn from_toml(toml: toml::Value) -> Document {
+    use toml::Value as Toml;
+    match toml {
+        Toml::Boolean(flag) => Document::Bool(flag),
+        Toml::Integer(n) => Document::Int(n),
+        Toml::Float(x) => Document::Float(x),
+        Toml::String(text) => Document::String(text),
+        Toml::Datetime(moment) => Document::String(moment.to_string()),
+        Toml::Array(items) => Document::List(items.into_iter().map(from_toml).collect()),
+        Toml::Table(entries) => Document::Map(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key, from_toml(value)))
+                .collect(),
+        ),
+    }
+}
+
+fn write_toml(
+    document: &Document,
+    write: fn(&toml::Value) -> Result<String, toml::ser::Error>,
+) -> Fallible<String> {
+    if !matches!(document, Document::Map(_)) {
+        return Err("the top level of TOML must be a map".into());
+    }
+    let value = toml::Value::try_from(document).map_err(|_| "TOML has no way to write `Null`")?;
+    write(&value).map_err(|error| error.to_string())
+}
+
+impl ScriptType for Document {
+    fn type_name() -> String {
+        "Value".into()
+    }
+}
+
+impl IntoScript for Document {
+    fn into_script(self) -> Value {
+        crate::limits::deeper(|| match self {
+            Document::Null => Value::Variant(0, Vec::new()),
+            Document::Bool(flag) => Value::wrap(1, flag),
+            Document::Int(n) => Value::wrap(2, n),
+            Document::Float(x) => Value::wrap(3, x),
+            Document::String(text) => Value::wrap(4, text),
+            Document::List(items) => Value::wrap(5, items),
+            Document::Map(entries) => Value::wrap(6, entries),
+        })
+    }
+}
+
+impl FromScript for Document {
+    fn from_script(value: Value) -> Option<Self> {
+        let Value::Variant(variant, fields) = value else {
+            return None;
+        };
+        crate::limits::deeper(|| match variant {
+            0 => Some(Document::Null),
+            1 => Value::unwrap(fields).map(Document::Bool),
+            2 => Value::unwrap(fields).map(Document::Int),
+            3 => Value::unwrap(fields).map(Document::Float),
+            4 => Value::unwrap(fields).map(Document::String),
+            5 => Value::unwrap(fields).map(Document::List),
+            _ => Value::unwrap(fields).map(Document::Map),
+        })
+    }
+}
