@@ -13,7 +13,10 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Whether the text's first line is `SCRIPT`, with or without a program.
 pub fn is_line_script(text: &str) -> bool {
-    let first = text.trim_start_matches(BYTE_ORDER_MARK).lines().next();
+    let first = text
+        .trim_start_matches(BYTE_ORDER_MARK)
+        .split(['\n', '\r'])
+        .next();
     first.is_some_and(|line| split(line).0 == HEADER)
 }
 
@@ -27,6 +30,18 @@ impl Script {
                 problem
                     .at(source.at(1, 1))
                     .hint("Begin with `SCRIPT program`."),
+            ]);
+        }
+        let lines = source
+            .text()
+            .lines()
+            .map(|line| line.trim_end_matches('\r'));
+        if let Some((_, number)) = lines.zip(1..).find(|(line, _)| line.contains('\r')) {
+            let message = "This line has a carriage return with no line feed after it.";
+            let problem =
+                Diagnostic::new("parse-unexpected-token", message).at(source.at(number, 1));
+            return Err(vec![
+                problem.hint("Save the file with LF or CRLF line ends."),
             ]);
         }
         let mut lines = source
@@ -60,6 +75,17 @@ impl Script {
                     problems.push(Diagnostic::new(kind, message).at(place).hint(hint));
                 }
             }
+        }
+        if statements.is_empty() && problems.is_empty() {
+            let problem = Diagnostic::new(
+                "parse-expected",
+                "The script has no lines, so it would test nothing.",
+            );
+            problems.push(
+                problem
+                    .at(source.at(1, 1))
+                    .hint("Add lines to type, and assertions."),
+            );
         }
         if problems.is_empty() {
             Ok(Self {

@@ -142,6 +142,7 @@ impl Driver {
                     // Whoever was judged to listen to the start of a line also gets the rest.
                     When::Listening if self.keyboard.is_mid_line() => Goal::Calm,
                     When::Listening => Goal::Listening,
+                    When::Settled => Goal::Settled,
                 };
                 self.waiting.push_back(Request { id, bytes, goal });
             }
@@ -250,7 +251,7 @@ impl Driver {
         if self.keyboard.type_into(&self.master, events)
             && let Phase::Running(readiness) = &mut self.phase
         {
-            readiness.restart();
+            readiness.took_input();
         }
     }
 

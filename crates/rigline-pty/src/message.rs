@@ -43,6 +43,9 @@ pub enum When {
     Waiting,
     /// Once the program waits for input or seems to poll for keys, which never blocks.
     Listening,
+    /// Once nothing on the terminal runs, or after a second. Ctrl-C is lost on a shell that has
+    /// read a command and has yet to hand it the terminal.
+    Settled,
 }
 
 /// Something that happened on a terminal. Events come in the order of the stream.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::Certainty;
 use crate::device::{Master, Slave};
-use crate::job::{Job, Reader, Sight};
+use crate::job::{self, Job, Reader, Sight};
 use crate::pace::Pace;
 
 /// How long members of the job that still run may hold back input that another one waits for.
@@ -21,6 +21,9 @@ const QUIET_IN_LINE_MODE: Duration = Duration::from_secs(1);
 /// The longest that a guess is put off, however much the program prints.
 const LONGEST_DOUBT: Duration = Duration::from_secs(2);
 
+/// How long a shell may take to start a command, on a slow guest and a busy host.
+const LONGEST_START: Duration = Duration::from_secs(1);
+
 /// What the program must be doing before typing goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Goal {
@@ -32,6 +35,8 @@ pub(crate) enum Goal {
     Consumed,
     /// It is done reacting, whether or not it took the input.
     Calm,
+    /// Nothing on the terminal runs, in the foreground or not, or something has for long.
+    Settled,
 }
 
 pub(crate) struct Readiness {
@@ -39,6 +44,7 @@ pub(crate) struct Readiness {
     job: Job,
     pace: Pace,
     last_activity: Instant,
+    last_input: Instant,
     /// When the input queue was first seen empty.
     empty_since: Option<Instant>,
     /// Since when only running members have stood in the way.
@@ -55,6 +61,7 @@ impl Readiness {
             job: Job::new()?,
             pace: Pace::new(now),
             last_activity: now,
+            last_input: now,
             empty_since: None,
             stirring_since: None,
             doubt_since: None,
@@ -63,7 +70,13 @@ impl Readiness {
 
     pub fn started(&mut self, pid: i32) {
         self.job.started(pid);
+        self.took_input();
+    }
+
+    /// The program has been started, or typed to.
+    pub fn took_input(&mut self) {
         self.restart();
+        self.last_input = self.last_activity;
     }
 
     /// Forgets what was seen, because the program has been given something to react to.
@@ -96,6 +109,14 @@ impl Readiness {
     }
 
     fn look(&mut self, master: &Master, goal: Goal, now: Instant) -> Option<Certainty> {
+        if goal == Goal::Settled {
+            // The first look sends typed bytes on their way, and one search of `/proc` could miss
+            // work that passes from a child back to its parent.
+            self.slave.has_unread_input();
+            let is_settled = (0..2).all(|_| !job::is_anything_running(&self.slave));
+            let is_overdue = now - self.last_input >= LONGEST_START;
+            return (is_settled || is_overdue).then_some(Certainty::Known);
+        }
         // The queue comes first: a program that is blocked after its queue was empty has dealt
         // with all that was typed.
         if self.slave.has_unread_input() && goal != Goal::Calm {
@@ -116,7 +137,9 @@ impl Readiness {
         let doubt_for = now - *self.doubt_since.get_or_insert(now);
         let is_quiet = |time| quiet_for.min(doubt_for) >= time || doubt_for >= LONGEST_DOUBT;
         match (goal, sight.reader) {
-            (Goal::Calm | Goal::Consumed, _) | (_, Reader::Blocked) => Some(Certainty::Known),
+            (Goal::Calm | Goal::Consumed | Goal::Settled, _) | (_, Reader::Blocked) => {
+                Some(Certainty::Known)
+            }
             (_, Reader::BehindRelay) => is_quiet(RELAY_QUIET).then_some(Certainty::Known),
             (_, Reader::Hidden) => {
                 let modes = master.modes().ok()?;

@@ -113,7 +113,8 @@ impl<'a> CommandLine<'a> {
         let is_q35 = hardware.board.contains("q35");
         let (mut flashes, mut floppies, mut on_board) = (0.., 0.., 0..);
         for (index, drive) in hardware.drives.iter().enumerate() {
-            let node = format!("drive{index}");
+            // A kernel that QEMU is given comes first.
+            let (node, rank) = (format!("drive{index}"), index + 1);
             if let Some(layers) = start.media.get(index) {
                 let mut options = self.layers(layers, drive.is_writable, start.is_durable);
                 options["node-name"] = node.as_str().into();
@@ -132,7 +133,7 @@ impl<'a> CommandLine<'a> {
                     }
                     self.option("-device", format!("floppy,unit={unit},drive={node}"));
                     if unit == 0 {
-                        self.option("-global", format!("isa-fdc.bootindexA={index}"));
+                        self.option("-global", format!("isa-fdc.bootindexA={rank}"));
                     }
                     continue;
                 }
@@ -153,10 +154,7 @@ impl<'a> CommandLine<'a> {
                     format!("{kind},bus=ide.{bus},unit={unit}")
                 }
             };
-            self.option(
-                "-device",
-                format!("{device},drive={node},bootindex={index}"),
-            );
+            self.option("-device", format!("{device},drive={node},bootindex={rank}"));
         }
     }
 
@@ -268,7 +266,27 @@ mod tests {
         let line = CommandLine::new(&hardware, &start)
             .arguments
             .join(" ".as_ref());
-        expect![].assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
+        expect![[r#"
+            -nodefaults
+            -no-user-config
+            -display none
+            -action reboot=shutdown
+            -machine pc,memory-backend=ram,smm=off,usb=off,vmport=off
+            -accel kvm
+            -cpu host
+            -smp 2
+            -m 512M
+            -object memory-backend-file,mem-path=/proc/self/fd/3,share=off,id=ram,size=512M
+            -chardev socket,id=monitor,fd=4
+            -mon chardev=monitor,mode=control
+            -chardev socket,id=console,fd=5
+            -serial chardev:console
+            -device virtio-serial-pci,max_ports=2
+            -chardev socket,id=port0,fd=6
+            -device virtserialport,chardev=port0,name=rigline.agent
+            -blockdev {"backing":{"cache":{"no-flush":true},"driver":"raw","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/8"},"read-only":true},"cache":{"no-flush":true},"driver":"qcow2","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/7"},"node-name":"drive0","read-only":false}
+            -device virtio-blk-pci,werror=report,drive=drive0,bootindex=1
+            -incoming defer"#]].assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
     }
 
     #[test]

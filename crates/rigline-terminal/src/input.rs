@@ -22,9 +22,15 @@ impl Terminal {
         self.send([text, "\r"].concat(), deadline)
     }
 
-    /// Types bytes at once. It blocks only while the terminal can hold no more input.
+    /// Types bytes at once. It blocks only while the terminal can hold no more input, and before
+    /// Ctrl-C, Ctrl-Z or Ctrl-\ until the program has [settled](When::Settled).
     pub fn send(&self, bytes: impl AsRef<[u8]>, deadline: &Deadline) -> Result<(), Error> {
-        self.send_when(When::Now, bytes, deadline)
+        let is_signal = matches!(bytes.as_ref().first(), Some(0x03 | 0x1a | 0x1c));
+        self.send_when(
+            if is_signal { When::Settled } else { When::Now },
+            bytes,
+            deadline,
+        )
     }
 
     /// Types text at once, with Enter for each line end.
@@ -32,9 +38,10 @@ impl Terminal {
         self.send(text.replace("\r\n", "\r").replace('\n', "\r"), deadline)
     }
 
-    /// Presses keys at once.
+    /// Presses keys, as [`Terminal::send`] types bytes.
     pub fn press(&self, chord: &Chord, deadline: &Deadline) -> Result<(), Error> {
-        self.press_when(When::Now, chord, deadline)
+        let bytes = self.shared.state.lock().vt.encode(chord);
+        self.send(bytes, deadline)
     }
 
     /// Presses keys when the moment has come.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rigline_protocol::{CHUNK, Failure, Program, Stream, ToAgent, ToHost};
 use rigline_pty::Exit;
@@ -13,12 +13,17 @@ use rustix::process::Pid;
 use super::{Flow, Job, Reply, Watch};
 use crate::child::Child;
 
+/// How long a background process gets to redirect its output before it is said to hold a pipe.
+const REDIRECT_GRACE: Duration = Duration::from_millis(50);
+
 /// The job outlives its channel while a background process holds a pipe, and throws away what
 /// that process writes. Closing the pipe would kill it with `SIGPIPE`.
 pub(super) struct Exec {
     child: Child,
     input: Option<Input>,
     outputs: Vec<Output>,
+    /// When that grace is over, while it runs.
+    grace_end: Option<Instant>,
 }
 
 struct Input {
@@ -47,6 +52,7 @@ impl Exec {
             child: Child::on_pipes(program, their_stdin, their_stdout, their_stderr)?,
             input,
             outputs: vec![stdout, stderr],
+            grace_end: None,
         })
     }
 }
@@ -55,6 +61,9 @@ impl Job for Exec {
     fn watch<'a>(&'a self, has_room: bool, watch: &mut Watch<'a>) {
         if let Some(input) = self.input.as_ref().filter(|input| !input.frames.is_empty()) {
             watch.descriptor(&input.pipe, PollFlags::OUT);
+        }
+        if let Some(end) = self.grace_end.filter(|_| has_room) {
+            watch.timer(end.saturating_duration_since(Instant::now()));
         }
         for output in self.outputs.iter().filter(|_| has_room) {
             watch.descriptor(&output.pipe, PollFlags::IN);
@@ -72,10 +81,17 @@ impl Job for Exec {
             return Ok(Flow::Running);
         };
         self.input = None;
-        if self.outputs.iter().all(|output| output.backlog == Some(0)) {
+        if !reply.is_over() && self.outputs.iter().all(|output| output.backlog == Some(0)) {
+            let grace_end = *self
+                .grace_end
+                .get_or_insert_with(|| Instant::now() + REDIRECT_GRACE);
             let pipe_held = self.outputs.iter().any(Output::has_writer);
-            reply.send(&ToHost::Exited { exit, pipe_held });
+            let is_drained = self.outputs.is_empty();
+            if is_drained || (pipe_held && Instant::now() >= grace_end) {
+                reply.send(&ToHost::Exited { exit, pipe_held });
+            }
         }
+        self.grace_end.take_if(|_| reply.is_over());
         Ok(Flow::finished_if(self.outputs.is_empty()))
     }
 

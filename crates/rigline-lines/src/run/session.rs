@@ -126,8 +126,11 @@ impl<'a> Session<'a> {
     }
 
     fn send_break(&self) -> Result<(), Error> {
-        self.terminal
-            .send([self.options.break_key.byte()], &self.patiently())
+        self.terminal.send_when(
+            When::Now,
+            [self.options.break_key.byte()],
+            &self.patiently(),
+        )
     }
 
     /// Hands over the keys, each once the last was taken, and reads until the program waits or ends.

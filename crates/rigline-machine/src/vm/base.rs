@@ -1,7 +1,7 @@
 //! Bases: machines in the cache that have booted, and perhaps been set up, and that runs fork.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use rigline_cache::Entry;
@@ -128,7 +128,8 @@ impl Vm {
     fn build_blank(&self, folder: &Path, deadline: &Deadline) -> Result<(), ErrorKind> {
         let journal = self.engine.journal();
         if let Acceleration::Fallback(_) = &self.plan.acceleration {
-            journal.notice(format_args!("using {}", self.plan.acceleration));
+            static ONCE: Once = Once::new();
+            ONCE.call_once(|| journal.notice(format_args!("using {}", self.plan.acceleration)));
         }
         journal.progress("building a base: booting");
         let model = self.sibling(Role::Blank);

@@ -140,7 +140,7 @@ impl Census {
     }
 }
 
-fn ids_in(folder: &str) -> impl Iterator<Item = i32> + use<> {
+pub(super) fn ids_in(folder: &str) -> impl Iterator<Item = i32> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }

@@ -50,6 +50,12 @@ pub(crate) enum Reader {
     Blocked,
 }
 
+/// Whether any process on the terminal is running or about to.
+pub(crate) fn is_anything_running(slave: &Slave) -> bool {
+    let mut processes = census::ids_in("/proc").filter_map(Stat::of);
+    processes.any(|stat| stat.terminal == slave.device && stat.is_running())
+}
+
 /// A terminal and the processes that may read it.
 struct Seat<'a> {
     slave: &'a Slave,

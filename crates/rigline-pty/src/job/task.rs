@@ -161,6 +161,10 @@ impl Stat {
         Self::read(&mut None, id)
     }
 
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, 'R' | 'D')
+    }
+
     /// The `N` of the controlling terminal, if that is `/dev/pts/N`.
     pub fn pseudo_terminal(&self) -> Option<u32> {
         (major(self.terminal) == PSEUDO_TERMINALS).then(|| minor(self.terminal))

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Args;
-use rigline::terminal::{Size, Terminal};
+use rigline::terminal::{Size, Terminal, When};
 use rigline::{Capability, Command, Deadline, Engine};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 use signal_hook::consts::SIGWINCH;
@@ -53,7 +53,7 @@ impl Shell {
 fn pass_keys(terminal: &Terminal) {
     let mut keys = [0; 4096];
     while let Ok(count @ 1..) = io::stdin().read(&mut keys) {
-        let _ = terminal.send(&keys[..count], &Deadline::after(Duration::MAX));
+        let _ = terminal.send_when(When::Now, &keys[..count], &Deadline::after(Duration::MAX));
     }
 }
 
