@@ -30,8 +30,10 @@ use crate::types::Ty;
 pub enum Native {
     Plain(fn(&mut Vm<'_>, Args<'_>) -> Outcome<Word>),
     /// Its result is an `Option`. Generated code branches on it, and seldom has to build one.
-    Optional(fn(&mut Vm<'_>, Args<'_>) -> Outcome<Option<Word>>),
+    Optional(OptionalFn),
 }
+
+pub type OptionalFn = fn(&mut Vm<'_>, Args<'_>) -> Outcome<Option<Word>>;
 
 /// The implementation of a function that the built-in or standard interface declares.
 pub fn find(name: &str) -> Option<Native> {

@@ -155,10 +155,13 @@ impl<'r> Builder<'_, 'r> {
                 None,
             ),
         };
-        let first = self.registers(params.len());
+        let mut regs: Vec<Reg> = (self.registers(params.len())..)
+            .take(params.len())
+            .collect();
         if part == Part::Unboxing {
+            let b = std::mem::replace(&mut regs[0], self.register());
             self.code
-                .emit(instr!(data::get_field::<false>, out: first, b: first));
+                .emit(instr!(data::get_field::<false>, out: regs[0], b));
         }
         if let Some(closure) = closure.filter(|closure| !closure.captures.is_empty()) {
             let (record, start) = (
@@ -181,7 +184,7 @@ impl<'r> Builder<'_, 'r> {
                     .map(|(&local, slot)| (local, start + slot.index - 1)),
             );
         }
-        for (reg, local) in (first..).zip(params) {
+        for (reg, local) in regs.into_iter().zip(params) {
             self.adopt(local, reg, true)?;
         }
         self.expr(root, Dest::Return)

@@ -6,12 +6,27 @@ const END: u32 = u32::MAX;
 
 pub struct Table {
     entries: Vec<Entry>,
-    /// The first entry of each chain. The length is zero or a power of two, and bounds `entries`.
-    chains: Box<[u32]>,
+    /// The length is zero or a prime, and bounds that of `entries`. Taking ints modulo a prime
+    /// keeps neighbours together for the cache, and evenly spaced keys from colliding.
+    chains: Box<[Chain]>,
+    /// Turns that division into two multiplications.
+    reciprocal: u64,
     pub text_keys: bool,
     pub shared_values: bool,
     in_order: bool,
 }
+
+#[derive(Clone, Copy)]
+struct Chain {
+    first: u32,
+    /// A bit for each hash in the chain, so that most misses never touch the entries.
+    filter: u32,
+}
+
+const EMPTY: Chain = Chain {
+    first: END,
+    filter: 0,
+};
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -26,6 +41,7 @@ impl Table {
         Table {
             entries: Vec::new(),
             chains: Box::default(),
+            reciprocal: 0,
             text_keys,
             shared_values,
             in_order: true,
@@ -54,7 +70,11 @@ impl Table {
     #[inline(always)]
     fn position<const TEXT: bool>(&self, key: Word) -> Option<usize> {
         let hash = hash::<TEXT>(key);
-        let mut at = *self.chains.get(self.chain(hash))? as usize;
+        let chain = self
+            .chains
+            .get(self.chain(hash))
+            .filter(|chain| chain.filter & filter_bit(hash) != 0)?;
+        let mut at = chain.first as usize;
         loop {
             let entry = self.entries.get(at)?;
             if entry.key == key || TEXT && entry.hash == hash && entry.key.text().equals(key.text())
@@ -66,22 +86,28 @@ impl Table {
     }
 
     fn chain(&self, hash: u32) -> usize {
-        hash as usize & self.chains.len().wrapping_sub(1)
+        let fraction = self.reciprocal.wrapping_mul(hash.into());
+        ((u128::from(fraction) * self.chains.len() as u128) >> 64) as usize
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.entries.len() * 2 >= self.chains.len()
+        self.entries.len() == self.chains.len()
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.chains.len() * (size_of::<u32>() + size_of::<Entry>() / 2)
+        self.chains.len() * (size_of::<Chain>() + size_of::<Entry>())
     }
 
     #[inline(never)]
     pub(super) fn grow(&mut self) {
-        let chains = (self.chains.len() * 2).max(8);
-        self.entries.reserve_exact(chains / 2 - self.entries.len());
-        self.chains = vec![END; chains].into();
+        let is_prime = |n: usize| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
+        let mut chains = (self.chains.len() * 2 + 1).max(5);
+        while !is_prime(chains) {
+            chains += 2;
+        }
+        self.entries.reserve_exact(chains - self.entries.len());
+        self.chains = vec![EMPTY; chains].into();
+        self.reciprocal = u64::MAX / chains as u64 + 1;
         self.link_all();
     }
 
@@ -92,17 +118,13 @@ impl Table {
             .entries
             .last()
             .is_none_or(|last| !TEXT && last.key.int() < key.int());
-        let hash = hash::<TEXT>(key);
-        let next = std::mem::replace(
-            &mut self.chains[self.chain(hash)],
-            self.entries.len() as u32,
-        );
         self.entries.push(Entry {
             key,
             value,
-            hash,
-            next,
+            hash: hash::<TEXT>(key),
+            next: END,
         });
+        self.link(self.entries.len() - 1);
     }
 
     /// Takes an entry out. Its references pass to the caller.
@@ -123,7 +145,7 @@ impl Table {
 
     /// Makes the link that leads to entry `from` lead to `to`.
     fn redirect(&mut self, from: usize, to: u32) {
-        let mut link = &mut self.chains[self.chain(self.entries[from].hash)];
+        let mut link = &mut self.chains[self.chain(self.entries[from].hash)].first;
         while *link as usize != from {
             let at = *link as usize;
             link = &mut self.entries[at].next;
@@ -141,17 +163,22 @@ impl Table {
             } else {
                 self.entries.sort_by_key(|entry| entry.key.int());
             }
-            self.chains.fill(END);
+            self.chains.fill(EMPTY);
             self.link_all();
         }
         &self.entries
     }
 
     fn link_all(&mut self) {
-        for at in 0..self.entries.len() {
-            let chain = self.chain(self.entries[at].hash);
-            self.entries[at].next = std::mem::replace(&mut self.chains[chain], at as u32);
-        }
+        (0..self.entries.len()).for_each(|at| self.link(at));
+    }
+
+    #[inline(always)]
+    fn link(&mut self, at: usize) {
+        let hash = self.entries[at].hash;
+        let chain = &mut self.chains[self.chain(hash)];
+        chain.filter |= filter_bit(hash);
+        self.entries[at].next = std::mem::replace(&mut chain.first, at as u32);
     }
 
     pub(super) fn each_reference(&self, mut visit: impl FnMut(Object)) {
@@ -168,17 +195,21 @@ impl Table {
     }
 }
 
-/// Runs of neighbouring ints stay neighbours, which the processor's cache rewards.
+#[inline(always)]
+fn filter_bit(hash: u32) -> u32 {
+    1 << (hash.wrapping_mul(0x9e37_79b9) >> 27)
+}
+
 #[inline(always)]
 fn hash<const TEXT: bool>(key: Word) -> u32 {
     if TEXT {
         key.text().hash()
     } else {
-        mix(key.0 >> 6).wrapping_add(key.0) as u32
+        mix(key.0 >> 32).wrapping_add(key.0) as u32
     }
 }
 
-/// Scatters bits. The address of a static differs from run to run, so keys cannot be picked to collide.
+/// Scatters bits. The address of a static differs from run to run, so strings cannot be picked to collide.
 #[inline(always)]
 pub(super) fn mix(bits: u64) -> u64 {
     static SALT: u8 = 0;

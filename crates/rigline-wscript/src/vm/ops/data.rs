@@ -3,9 +3,9 @@
 //! `RETAIN` makes a result a counted reference rather than a borrowed one. `SHARED` says that the
 //! value being overwritten is an object. A value that is stored hands its reference over.
 
-use super::super::memory::ShapeId;
-use super::super::trap::{Outcome, Trap};
 use super::*;
+use crate::vm::memory::ShapeId;
+use crate::vm::trap::{Outcome, Trap};
 
 handlers! { |ip, frame, vm, fuel|
     pub fn load[const RETAIN: bool] {

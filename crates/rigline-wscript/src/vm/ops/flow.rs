@@ -1,13 +1,13 @@
 //! Jumps, loops, calls and returns.
 
-use super::super::Position;
-use super::super::builtins::{Args, Native};
-use super::super::code::Instr;
-use super::super::linker::{Part, Target};
-use super::super::trap::{Outcome, Trap};
 use super::*;
 use crate::model::TraitId;
 use crate::types::Head;
+use crate::vm::Position;
+use crate::vm::builtins::{Args, Native, OptionalFn};
+use crate::vm::code::{Handler, Instr, Reg};
+use crate::vm::linker::{Part, Target};
+use crate::vm::trap::{Outcome, Trap};
 
 handlers! { |ip, frame, vm, fuel|
     pub fn always {
@@ -113,17 +113,16 @@ handlers! { |ip, frame, vm, fuel|
     }
 
     pub fn call_builtin {
-        let (site, outcome) = (ip.site(), prepare(ip, frame, vm, fuel));
-        attempt!(outcome, ip, frame, vm);
-        let args = Args { site, frame };
-        match site.native {
-            Native::Plain(run) => frame.set(ip.out, attempt!(run(vm, args), ip, frame, vm)),
-            Native::Optional(run) => {
-                let Some(value) = attempt!(run(vm, args), ip, frame, vm) else { return jump(ip, frame, vm, vm.fuel) };
-                frame.set(ip.a, value);
-            }
+        (vm.at, vm.fuel) = (Position { ip, frame, top: ip.b }, fuel);
+        // A built-in can take long or allocate much, so this does not wait for the fuel to run out.
+        if vm.needs_tending() {
+            attempt!(vm.tend(), ip, frame, vm);
         }
-        next(ip, frame, vm, vm.fuel)
+        let args = Args { site: ip.site(), frame };
+        match args.site.native {
+            Native::Plain(run) => give(attempt!(run(vm, args), ip, frame, vm), ip, frame, vm, vm.fuel),
+            Native::Optional(run) => jump_if(!attempt!(run_optional(run, ip.a, vm, args), ip, frame, vm).bool(), ip, frame, vm, vm.fuel),
+        }
     }
 }
 
@@ -156,26 +155,17 @@ fn overflow(ip: Ip, frame: Frame, vm: &mut Vm<'_>, too_deep: bool) -> Exit {
     )
 }
 
-/// A built-in can take long or allocate much, so it does not wait for the fuel to run out.
-#[inline(always)]
-fn prepare(ip: Ip, frame: Frame, vm: &mut Vm<'_>, fuel: i64) -> Outcome<()> {
-    (vm.at, vm.fuel) = (
-        Position {
-            ip,
-            frame,
-            top: ip.b,
-        },
-        fuel,
-    );
-    if vm.needs_tending() {
-        vm.tend()
-    } else {
-        Ok(())
-    }
+/// Tells whether there was a value. Out of line, because its own result comes back through the stack.
+#[inline(never)]
+fn run_optional(run: OptionalFn, out: Reg, vm: &mut Vm<'_>, args: Args<'_>) -> Outcome<Word> {
+    Ok(run(vm, args)?
+        .inspect(|&value| args.frame.set(out, value))
+        .is_some()
+        .into())
 }
 
 #[inline(never)]
-fn link(ip: Ip, vm: &mut Vm<'_>, run: super::super::code::Handler) -> Outcome<()> {
+fn link(ip: Ip, vm: &mut Vm<'_>, run: Handler) -> Outcome<()> {
     let entry = vm.entry(vm.linker.wanted[ip.imm as usize].clone())?;
     ip.rewrite(Instr {
         run,

@@ -3,10 +3,10 @@
 //! The left operand is register `b`, or its field `a`. The right operand is register `c`, or its
 //! field `imm`, or the constant `imm`. There is a handler for each combination.
 
-use super::super::code::Handler;
-use super::super::trap::Trap;
 use super::*;
 use crate::syntax::ast::{Arith, Compare};
+use crate::vm::code::Handler;
+use crate::vm::trap::Trap;
 
 /// Where an operand is found.
 #[derive(Clone, Copy, PartialEq)]
