@@ -15,5 +15,5 @@ local function eval(expr, input)
 end
 
 local expr, total = build(20), 0
-for input = 0, 1499 do total = total + eval(expr, input) end
+for input = 0, 2999 do total = total + eval(expr, input) end
 print(total)

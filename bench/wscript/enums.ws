@@ -18,6 +18,6 @@ fn eval(expr: Expr, input: int) -> int {
 fn main() {
     let expr = build(20)
     let total = 0
-    for input in 0..1500 { total += eval(expr, input) }
+    for input in 0..3000 { total += eval(expr, input) }
     println(total)
 }

@@ -7,13 +7,13 @@ fn main() {
             let x = 0.0
             let y = 0.0
             let steps = 0
-            while steps < 100 && x * x + y * y <= 4.0 {
+            while steps < 250 && x * x + y * y <= 4.0 {
                 let next = x * x - y * y + cx
                 y = 2.0 * x * y + cy
                 x = next
                 steps += 1
             }
-            if steps == 100 { inside += 1 }
+            if steps == 250 { inside += 1 }
         }
     }
     println(inside)

@@ -1,5 +1,5 @@
 local longest = 0
-for start = 1, 150000 do
+for start = 1, 250000 do
   local n, steps = start, 0
   while n ~= 1 do
     if n % 2 == 0 then n = n // 2 else n = 3 * n + 1 end

@@ -1,6 +1,6 @@
 fn main() {
     let longest = 0
-    for start in 1..=150000 {
+    for start in 1..=250000 {
         let n = start
         let steps = 0
         while n != 1 {

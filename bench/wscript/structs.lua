@@ -13,7 +13,7 @@ local function size(node)
 end
 
 local at, step = { x = 0, y = 0 }, { x = 1, y = 2 }
-for _ = 1, 2000000 do
+for _ = 1, 3000000 do
   at = plus(at, step)
   step.x = step.x + 1
 end

@@ -20,7 +20,7 @@ fn size(node: Node) -> int {
 fn main() {
     let at = Point { x: 0, y: 0 }
     let step = Point { x: 1, y: 2 }
-    for _ in 0..2000000 {
+    for _ in 0..3000000 {
         at = at.plus(step)
         step.x += 1
     }

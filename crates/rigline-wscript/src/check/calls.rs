@@ -230,6 +230,16 @@ impl<'a> Checker<'a> {
                 .position(|&id| self.model.function(id).short_name() == name.text)
                 && self.model.function(methods[index]).is_method()
             {
+                let method = self.model.function(methods[index]);
+                let mut types = method
+                    .params
+                    .iter()
+                    .map(|param| param.ty)
+                    .chain([method.result]);
+                if types.any(|ty| self.mentions(ty, &|head| matches!(head, Head::Param(_)))) {
+                    self.report(span, Problem::NeedsSelf(name.text));
+                    return self.abandon(args, span);
+                }
                 let call = self.call_function(methods[index], Some(value), args, span, want);
                 let kind = &mut self.function.body.exprs[call.0].kind;
                 if let Kind::Call(_, _, args) = kind {

@@ -166,7 +166,7 @@ impl<'a> Checker<'a> {
     }
 
     fn define_type(&mut self, id: DefId, decl: &TypeDecl<'a>) {
-        self.scope.self_type = Some(id);
+        (self.scope.self_type, self.scope.in_trait) = (Some(id), false);
         let variants = match decl.shape {
             TypeShape::Opaque => Vec::new(),
             TypeShape::Struct(fields) => {
@@ -280,7 +280,7 @@ impl<'a> Checker<'a> {
     }
 
     fn define_trait(&mut self, id: TraitId, methods: &[ast::Function<'a>]) {
-        self.scope.self_type = None;
+        (self.scope.self_type, self.scope.in_trait) = (None, true);
         self.require_distinct("method", methods.iter().map(|method| method.name));
         let (owner, receiver) = (
             self.model.traits[id.0].name.clone(),

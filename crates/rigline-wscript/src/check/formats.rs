@@ -18,7 +18,12 @@ impl<'a> Checker<'a> {
                 Part::Text(text) => self.text_part(text, span),
                 Part::Hole(value, spec) => {
                     let value = self.infer(value);
-                    self.value_part(value, spec.unwrap_or_default(), true)
+                    let part = self.value_part(value, spec.unwrap_or_default(), true);
+                    if parts.len() > 1 {
+                        self.rendered_at_once(part, span)
+                    } else {
+                        part
+                    }
                 }
             })
             .unzip();
@@ -33,6 +38,18 @@ impl<'a> Checker<'a> {
             self.reports.discard_since(mark + 1);
         }
         self.push(Kind::Format(values, specs), Ty::STRING, span)
+    }
+
+    /// Renders an object before the next hole is evaluated, since that may change it.
+    fn rendered_at_once(&mut self, (value, spec): (Id, Spec), span: Span) -> (Id, Spec) {
+        if let Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::CHAR | Ty::STRING = self.shallow(self.ty(value))
+        {
+            return (value, spec);
+        }
+        (
+            self.push(Kind::Format(vec![value], vec![spec]), Ty::STRING, span),
+            Spec::default(),
+        )
     }
 
     fn text_part(&mut self, text: &str, span: Span) -> (Id, Spec) {

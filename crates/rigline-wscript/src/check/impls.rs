@@ -160,8 +160,13 @@ impl<'a> Checker<'a> {
                     .map(|&id| self.model.function(id));
                 let wanted = methods.map(|method| Wanted {
                     name: method.short_name().into(),
-                    params: method.params.iter().skip(1).map(|param| param.ty).collect(),
-                    result: method.result,
+                    params: method
+                        .params
+                        .iter()
+                        .skip(1)
+                        .map(|param| self.types.substitute(param.ty, &[this]))
+                        .collect(),
+                    result: self.types.substitute(method.result, &[this]),
                 });
                 return Some(wanted.collect());
             }

@@ -104,6 +104,8 @@ struct Scope {
     origin: Origin,
     file: usize,
     self_type: Option<DefId>,
+    /// In a trait, `Self` is the type parameter 0, which each `impl` fills in.
+    in_trait: bool,
     generics: Vec<Generic>,
 }
 

@@ -111,6 +111,9 @@ impl<'a> Checker<'a> {
         {
             return Some((head, arity));
         }
+        if self.scope.in_trait && name.text == "Self" {
+            return Some((Head::Param(0), 0));
+        }
         if let TypeName::Def(id) = self.find_type_name(name)? {
             return Some((Head::Def(id), 0));
         }
@@ -259,7 +262,7 @@ impl<'a> Checker<'a> {
             let owner = self
                 .variant_index
                 .keys()
-                .filter(|_| !self.reports.is_full())
+                .take_while(|_| !self.reports.is_full())
                 .filter(|key| key.1 == name.text)
                 .map(|key| &self.model.def(key.0).name)
                 .min();

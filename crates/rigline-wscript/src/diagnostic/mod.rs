@@ -193,7 +193,7 @@ impl Report {
         name: &str,
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> &mut Self {
-        let (lower, reach) = (name.to_lowercase(), (name.len() + 1) / 3);
+        let (lower, reach) = (name.to_lowercase(), (name.len() / 3).max(1));
         let nearest = (candidates.into_iter())
             .filter(|other| {
                 *other != name && other.len().abs_diff(name.len()) <= reach && name.len() < 64

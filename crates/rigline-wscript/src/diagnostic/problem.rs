@@ -103,6 +103,8 @@ problems! {
     Error "not-assignable" NotAssignable => "cannot assign to this", "not a variable, field, list element or map entry";
     Error "ambiguous-method" AmbiguousMethod(name, first, second) => "`{name}` is a method of both `{first}` and `{second}`", "either could be meant",
         "rename one, or go through a `dyn` variable";
+    Error "needs-self" NeedsSelf(name) => "`{name}` cannot be called through `dyn`", "its signature mentions `Self`",
+        "declare it with the `dyn` type instead";
     Error "wrong-form" WrongForm(name, form) => "`{name}` is not written this way", "write `{form}`";
     Error "missing-fields" MissingFields(owner, fields) => "some fields of `{owner}` are left out", "missing {fields}";
     Error "opaque-type" OpaqueType(name) => "`{name}` is a handle that only the host can make or open", "use its methods instead";

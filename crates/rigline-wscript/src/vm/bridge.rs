@@ -21,15 +21,34 @@ impl<'r> Vm<'r> {
             .map(|(arg, param)| self.import(arg, param.ty))
             .collect::<Outcome<_>>()?;
         let result = self.call_function(id, &args)?;
-        if self.types.head(function.result) == Head::RESULT
-            && let (ERR, mut fields) = self.layout(function.result)?.open(result)
+        let returned = self.returned(result, function.result)?;
+        if cfg!(debug_assertions) {
+            let types = function
+                .params
+                .iter()
+                .map(|param| param.ty)
+                .chain([function.result]);
+            for (value, ty) in args.into_iter().chain([result]).zip(types) {
+                self.heap.release_if(self.is_shared(ty), value);
+            }
+            assert_eq!(
+                self.heap.references_left(),
+                self.layouts.constants,
+                "the run has leaked"
+            );
+        }
+        Ok(returned)
+    }
+
+    fn returned(&mut self, result: Word, ty: Ty) -> Outcome<Returned> {
+        if self.types.head(ty) == Head::RESULT
+            && let (ERR, mut fields) = self.layout(ty)?.open(result)
         {
             let mut text = String::new();
             fields.try_for_each(|error| self.render(error, false, 0, &mut text))?;
             return Ok(Returned::Err(text));
         }
-        self.export((result, function.result), 0, &mut 0)
-            .map(Returned::Value)
+        self.export((result, ty), 0, &mut 0).map(Returned::Value)
     }
 
     fn call_host(&mut self, args: Args<'_>) -> Outcome<Word> {

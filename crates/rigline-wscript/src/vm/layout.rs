@@ -16,6 +16,8 @@ pub struct Layouts {
     /// Shapes that many types share, by a tag and their numbers of copied and of all fields.
     anonymous: HashMap<(usize, u32, u32), ShapeId>,
     texts: HashMap<Box<str>, Word>,
+    /// How many objects are kept for the whole run.
+    pub constants: usize,
 }
 
 /// A struct, an enum, or the box that a quantity goes in to become `dyn`.
@@ -97,6 +99,7 @@ impl Vm<'_> {
                 _ => self.heap.add_shape(shape)?,
             };
             let is_constant = fields.is_empty() && def.kind == DefKind::Enum && free_to_share;
+            self.layouts.constants += usize::from(is_constant);
             variants.push(Record {
                 shape,
                 fields,
@@ -182,6 +185,7 @@ impl Vm<'_> {
         if let Some(&known) = self.layouts.texts.get(text) {
             return Ok(known);
         }
+        self.layouts.constants += 1;
         self.heap
             .text(text)
             .inspect(|&made| _ = self.layouts.texts.insert(text.into(), made))

@@ -36,6 +36,11 @@ prints! {
     self_names_the_type: "struct P { n: int }
         impl P { fn new() -> Self { Self { n: 1 } } fn twice(self) -> Self { Self { n: self.n + Self::new().n } } }
         fn main() { println(P::new().twice()) }" => "P { n: 2 }";
+    a_trait_can_mention_self: "trait Twice { fn twice(self) -> List[Self] }
+        struct P {}
+        impl Twice for P { fn twice(self) -> List[P] { [self, self] } }
+        fn main() { println(P {}.twice().len()) }" => "2";
+    a_hole_is_rendered_before_the_next_runs: r#"fn main() { let xs = [1]; println("{xs} {xs.pop()} {xs}") }"# => "[1] Some(1) []";
     a_hole_takes_a_spec: r#"fn main() { let x = 1.005; println("{x:.2}|{255:#>4x}|{"a":^3}|") }"# => "1.00|##ff| a |";
     alternatives_can_bind: r#"enum E { A(string), B(int, string), C }
         fn main() { for e in [E::A("a"), E::B(1, "b"), E::C] { match e { A(s) | B(_, s) => print(s), C => print("c") } } }"# => "abc";

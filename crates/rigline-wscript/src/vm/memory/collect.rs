@@ -90,6 +90,17 @@ impl Heap {
             .map(Word::retained)
     }
 
+    /// The counted references that remain once cycles are freed. Debug builds look for leaks with it.
+    pub fn references_left(&mut self) -> usize {
+        self.collect_cycles();
+        let counted = self
+            .objects()
+            .filter(|object| object.shape() != ShapeId::BUFFER);
+        counted
+            .map(|object| object.update(|header| header.count as usize))
+            .sum()
+    }
+
     pub fn wants_collection(&self) -> bool {
         self.bytes > self.next_collection
     }
