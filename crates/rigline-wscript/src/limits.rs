@@ -18,6 +18,11 @@ pub const DATA_DEPTH: usize = 200;
 pub const REPEAT_BYTES: usize = 64 << 20;
 /// Bytes in any one string.
 pub const STRING_BYTES: usize = 512 << 20;
+/// Bytes of JSON, TOML or XML that are parsed at once.
+pub const DOCUMENT_BYTES: usize = 64 << 20;
+/// Environment variables that a run can set, and bytes in each.
+pub const VARIABLES: usize = 1024;
+pub const VARIABLE_BYTES: usize = 128 << 10;
 /// Bytes that a run may hold, unless the host says otherwise.
 pub const DEFAULT_MEMORY: usize = 2 << 30;
 /// The most that a host can allow. Below it, no count of references can pass 32 bits.

@@ -136,7 +136,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Parses the entry file and all that it imports. `built_in` lists the modules that are not files.
+    /// Parses the entry file and all that it imports. `built_in` lists the modules that are not
+    /// files.
     pub fn scripts(&mut self, entry: &Path, text: &str, config: &Config, built_in: &[&str]) {
         self.add_script(entry, text);
         let mut importer = 0;

@@ -15,7 +15,8 @@ use crate::vm::{self, Trap};
 
 type Launcher<'r> = Box<dyn FnMut(Command) -> io::Result<Child> + 'r>;
 
-/// One call into a [`Program`], being set up. It runs on the calling thread, with a heap of its own.
+/// One call into a [`Program`], being set up. It runs on the calling thread, with a heap of its
+/// own.
 pub struct Run<'r> {
     pub(crate) program: &'r Program,
     pub(crate) output: Box<dyn Write + 'r>,
@@ -95,7 +96,8 @@ impl<'r> Run<'r> {
         }
     }
 
-    /// Calls a top-level function of the entry file. When this returns, the script holds no handles.
+    /// Calls a top-level function of the entry file. When this returns, the script holds no
+    /// handles.
     pub fn call(self, name: &str, args: Vec<Value>) -> Result<Returned, RunError> {
         let program = self.program;
         let id = program
@@ -157,7 +159,8 @@ pub enum RunError {
     #[error("the script has no `fn {0}`")]
     NoSuchFunction(String),
     /// The arguments do not fit the function, or it is generic. Nothing ran.
-    #[error("{}: `{function}` cannot be called with {}", function.place, if *given == 0 { "no arguments" } else { "the arguments that it is given" })]
+    #[error("{}: `{function}` cannot be called with {}", function.place,
+        if *given == 0 { "no arguments" } else { "the arguments that it is given" })]
     WrongArguments {
         /// What the script declares.
         function: Box<Signature>,

@@ -137,7 +137,8 @@ mod tests {
         #[test]
         fn a_spec_reads_back(fill in any::<char>(), width in 1..999_usize, precision in 0..99_usize) {
             let spec = Spec::parse(&format!("{fill}^{width}.{precision}")).unwrap();
-            prop_assert_eq!((spec.fill, spec.width, spec.precision), (Some(fill), width, Some(precision)));
+            let read = (spec.fill, spec.width, spec.precision);
+            prop_assert_eq!(read, (Some(fill), width, Some(precision)));
         }
     }
 }

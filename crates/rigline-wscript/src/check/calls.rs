@@ -322,7 +322,7 @@ impl<'a> Checker<'a> {
             .map(|payload| self.head(payload));
         let hint = match head {
             _ if payload.is_some_and(|payload| has(self, payload)) => {
-                Some("take the value out first, with `?`, `.expect(\"…\")` or `match`".into())
+                Some(super::UNWRAP_FIRST.into())
             }
             Head::Def(id) if self.field_index.contains_key(&(id, 0, text)) => Some(format!(
                 "`{text}` is a field; if it holds a function, write `(x.{text})(…)`"

@@ -173,7 +173,8 @@ fn fold(expr: &Expr<'_>, float: bool, known: &[(String, Number)]) -> Option<Numb
                 (op, a, b) => {
                     let (a, b) = (a.as_float(), b.as_float());
                     let result = [a + b, a - b, a * b, a / b][op as usize];
-                    // The sign of a computed NaN depends on the processor, and sorting would show it.
+                    // The sign of a computed NaN depends on the processor, and sorting would show
+                    // it.
                     Some(Number::Float(if result.is_nan() {
                         f64::NAN
                     } else {

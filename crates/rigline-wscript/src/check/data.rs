@@ -256,7 +256,7 @@ impl<'a> Checker<'a> {
                 let owner = self.show(self.ty(value));
                 let report = self.report(span, Problem::NoMember(&owner, "field", name.text));
                 if matches!(head, Head::OPTION | Head::RESULT) {
-                    report.hint("take the value out first, with `?`, `.expect(\"…\")` or `match`");
+                    report.hint(super::UNWRAP_FIRST);
                 }
             }
         }

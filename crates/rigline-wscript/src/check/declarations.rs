@@ -59,7 +59,10 @@ impl<'a> Checker<'a> {
         self.scope = fresh(0);
         if origin == Origin::Interface {
             let functions = &self.model.functions;
-            let standard = |member: &Member<'_>| matches!(member, Member::Function(id) if functions[id.0].origin == Origin::Standard);
+            let standard = |member: &Member<'_>| match member {
+                Member::Function(id) => functions[id.0].origin == Origin::Standard,
+                _ => false,
+            };
             self.modules
                 .retain(|_, members| !members.values().any(standard));
         }
@@ -339,7 +342,8 @@ impl<'a> Checker<'a> {
         table.insert(name.text, members);
     }
 
-    /// Enters a signature, and queues the body. `receiver` is the type of `self`, where it is allowed.
+    /// Enters a signature, and queues the body. `receiver` is the type of `self`, where it is
+    /// allowed.
     pub(super) fn declare_function(
         &mut self,
         owner: Option<&str>,

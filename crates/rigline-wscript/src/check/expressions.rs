@@ -171,11 +171,20 @@ impl<'a> Checker<'a> {
             payload.is_some_and(|payload| c.resolve(payload, None) == c.resolve(inner, None))
         };
         let hint = match (self.head(wanted), self.head(found)) {
-            (Head::Float, Head::Int) => "numbers never convert by themselves; write `float(n)`, or a literal such as `2.0`".into(),
-            (Head::Int, Head::Float) => "numbers never convert by themselves; write `int(x)`, or make the other side a float".into(),
-            (Head::String, Head::Int | Head::Float | Head::Char | Head::Bool) => "turn it into text with `str(x)` or \"{x}\"".into(),
-            (Head::Dyn(of), Head::Def(_)) => format!("`{found_text}` needs an `impl {} for {found_text}`", self.model.traits[of.0].name),
-            _ if wraps(self, found, wanted) => "take the value out first, with `?`, `.expect(\"…\")` or `match`".into(),
+            (Head::Float, Head::Int) => {
+                "convert it with `float(n)`, or write a literal such as `2.0`".into()
+            }
+            (Head::Int, Head::Float) => {
+                "convert it with `int(x)`, or make the other side a float".into()
+            }
+            (Head::String, Head::Int | Head::Float | Head::Char | Head::Bool) => {
+                "turn it into text with `str(x)` or \"{x}\"".into()
+            }
+            (Head::Dyn(of), Head::Def(_)) => format!(
+                "`{found_text}` needs an `impl {} for {found_text}`",
+                self.model.traits[of.0].name
+            ),
+            _ if wraps(self, found, wanted) => super::UNWRAP_FIRST.into(),
             (Head::OPTION, _) if wraps(self, wanted, found) => "wrap it in `Some(…)`".into(),
             (Head::RESULT, _) if wraps(self, wanted, found) => "wrap it in `Ok(…)`".into(),
             (Head::Unit, _) => "add `;` to drop the value, or declare a return type".into(),

@@ -129,7 +129,8 @@ impl<'a> Checker<'a> {
 
     /// Such a closure leaves its result open, and no annotation should be asked for that.
     fn is_endless_closure(&self, id: Id) -> bool {
-        matches!(&self.function.body[id].kind, Kind::Closure(closure) if self.ty(closure.body) == Ty::NEVER)
+        let kind = &self.function.body[id].kind;
+        matches!(kind, Kind::Closure(closure) if self.ty(closure.body) == Ty::NEVER)
     }
 
     /// The pattern of an `if let`, `while let` or let-else, which ought to be able to fail.

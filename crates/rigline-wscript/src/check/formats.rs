@@ -27,7 +27,8 @@ impl<'a> Checker<'a> {
                 }
             })
             .unzip();
-        // Unknown names in a string are often a shell's, and one remark about braces covers them all.
+        // Unknown names in a string are often a shell's, and one remark about braces covers them
+        // all.
         if let Some(first) = self
             .reports
             .since(mark)

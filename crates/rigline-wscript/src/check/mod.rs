@@ -26,6 +26,9 @@ use crate::source::Span;
 use crate::syntax::ast::{self, Item};
 use crate::types::{Ty, Types};
 
+/// The hint for an `Option` or a `Result` that is used as if it were its payload.
+const UNWRAP_FIRST: &str = "take the value out first, with `?`, `.expect(\"…\")` or `match`";
+
 /// A checked program.
 #[derive(Debug)]
 pub struct Checked {

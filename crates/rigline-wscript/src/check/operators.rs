@@ -110,9 +110,7 @@ impl<'a> Checker<'a> {
         let (shown, head) = (self.show(ty), self.head(ty));
         let report = self.report(at, Problem::BadOperator(symbol, &shown));
         match head {
-            Head::OPTION | Head::RESULT => {
-                report.hint("take the value out first, with `?`, `.expect(\"…\")` or `match`")
-            }
+            Head::OPTION | Head::RESULT => report.hint(super::UNWRAP_FIRST),
             Head::Def(_) => report.hint(format!("it needs an `impl {needed_trait} for {shown}`")),
             Head::List if symbol == "+" => report.hint("join lists with `.concat(other)`"),
             _ => report,

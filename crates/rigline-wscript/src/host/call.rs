@@ -38,7 +38,8 @@ impl Call<'_, '_> {
             .or_else(|| std::env::var(name).ok())
     }
 
-    /// Fails once the run's interrupt flag is set. The run also stops by itself when the function returns.
+    /// Fails once the run's interrupt flag is set. The run also stops by itself when the function
+    /// returns.
     pub fn check_interrupt(&self) -> Result<(), Abort> {
         if self.run.interrupt.load(Ordering::Relaxed) {
             Err(Abort::Interrupted)
@@ -59,7 +60,8 @@ pub enum Abort {
     Interrupted,
 }
 
-/// What a host function can return: any [`IntoScript`] value, or a `Result` of one and an [`Abort`].
+/// What a host function can return: any [`IntoScript`] value, or a `Result` of one and an
+/// [`Abort`].
 pub trait Returns {
     /// What the script gets.
     type Given: IntoScript;
@@ -84,7 +86,8 @@ impl<T: IntoScript> Returns for Result<T, Abort> {
     }
 }
 
-/// A Rust function or closure of the form `Fn(&mut Call, A, B, …) -> R`, with `N` script parameters.
+/// A Rust function or closure of the form `Fn(&mut Call, A, B, …) -> R`, with `N` script
+/// parameters.
 pub trait HostFunction<Args, const N: usize>: Send + Sync + 'static {
     /// The script types of the parameters and of the result.
     fn types(&self) -> ([String; N], String);
@@ -114,7 +117,8 @@ macro_rules! arities {
         arities!(@impl HostMethod[H] $n [&H] $($arg)*);
     )+};
     (@impl $name:ident [$($handle:ident)?] $n:literal [$($receiver:ty)?] $($arg:ident)*) => {
-        impl<Run, R: Returns, $($handle: Handle,)? $($arg: FromScript),*> $name<$($handle,)? ($($arg,)*), $n> for Run
+        impl<Run, R: Returns, $($handle: Handle,)? $($arg: FromScript),*>
+            $name<$($handle,)? ($($arg,)*), $n> for Run
         where
             Run: Fn(&mut Call<'_, '_>, $($receiver,)? $($arg),*) -> R + Send + Sync + 'static,
         {
@@ -124,7 +128,8 @@ macro_rules! arities {
 
             fn call(&self, call: &mut Call<'_, '_>, args: Vec<Value>) -> Result<Value, Abort> {
                 let _args = &mut args.into_iter();
-                self(call, $(&*take::<Arc<$handle>>(_args)?,)? $(take::<$arg>(_args)?),*).into_result().map(IntoScript::into_script)
+                let result = self(call, $(&*take::<Arc<$handle>>(_args)?,)? $(take::<$arg>(_args)?),*);
+                result.into_result().map(IntoScript::into_script)
             }
         }
     };

@@ -141,7 +141,8 @@ impl Host {
             + "\n"
     }
 
-    /// A Markdown reference of the registrations, with a second-level heading for each module and type.
+    /// A Markdown reference of the registrations, with a second-level heading for each module and
+    /// type.
     pub fn reference(&self) -> String {
         reference::markdown(&self.declarations())
     }

@@ -26,7 +26,8 @@ pub enum Value {
     List(Vec<Value>),
     /// A `Map`, by ascending key.
     Map(Vec<(Value, Value)>),
-    /// The position of a variant, and its fields in declared order. A struct, `None` and `Ok` are variant 0.
+    /// The position of a variant, and its fields in declared order. A struct, `None` and `Ok` are
+    /// variant 0.
     Variant(usize, Vec<Value>),
     /// An opaque value of the host's.
     Handle(AnyHandle),
@@ -114,7 +115,11 @@ macro_rules! record {
             const DOC: &'static str = concat!($($doc, "\n"),*);
 
             fn fields() -> Vec<(&'static str, String, &'static str)> {
-                vec![$((stringify!($field), <$ty as $crate::ScriptType>::type_name(), concat!($($field_doc, "\n"),*))),*]
+                vec![$((
+                    stringify!($field),
+                    <$ty as $crate::ScriptType>::type_name(),
+                    concat!($($field_doc, "\n"),*),
+                )),*]
             }
         }
 
@@ -136,7 +141,8 @@ macro_rules! record {
 
 /// Implements the three conversion traits from a name, a way in, and the patterns of the way out.
 macro_rules! conversions {
-    ($(impl[$($param:ident $(: $bound:path)?),*] $ty:ty = $name:expr, |$this:pat_param| $into:expr, { $($pattern:pat => $from:expr),+ })+) => {$(
+    ($(impl[$($param:ident $(: $bound:path)?),*] $ty:ty = $name:expr,
+        |$this:pat_param| $into:expr, { $($pattern:pat => $from:expr),+ })+) => {$(
         impl<$($param: ScriptType),*> ScriptType for $ty {
             fn type_name() -> String {
                 $name.into()
@@ -172,14 +178,23 @@ conversions! {
         |items| Value::List(items.into_iter().map(T::into_script).collect()),
         { Value::List(items) => items.into_iter().map(T::from_script).collect() }
     impl[K: Ord, V] BTreeMap<K, V> = format!("Map[{}, {}]", K::type_name(), V::type_name()),
-        |map| Value::Map(map.into_iter().map(|(key, value)| (key.into_script(), value.into_script())).collect()),
-        { Value::Map(entries) => entries.into_iter().map(|(key, value)| K::from_script(key).zip(V::from_script(value))).collect() }
+        |map| Value::Map(map.into_iter().map(|(k, v)| (k.into_script(), v.into_script())).collect()),
+        {
+            Value::Map(entries) =>
+                entries.into_iter().map(|(k, v)| K::from_script(k).zip(V::from_script(v))).collect()
+        }
     impl[T] Option<T> = format!("Option[{}]", T::type_name()),
         |option| option.map_or(Value::Variant(NONE, Vec::new()), |value| Value::wrap(SOME, value)),
-        { Value::Variant(NONE, _) => Some(None), Value::Variant(SOME, fields) => Value::unwrap(fields).map(Some) }
+        {
+            Value::Variant(NONE, _) => Some(None),
+            Value::Variant(SOME, fields) => Value::unwrap(fields).map(Some)
+        }
     impl[T, E] Result<T, E> = format!("Result[{}, {}]", T::type_name(), E::type_name()),
         |result| result.map_or_else(|error| Value::wrap(ERR, error), |value| Value::wrap(OK, value)),
-        { Value::Variant(OK, fields) => Value::unwrap(fields).map(Ok), Value::Variant(ERR, fields) => Value::unwrap(fields).map(Err) }
+        {
+            Value::Variant(OK, fields) => Value::unwrap(fields).map(Ok),
+            Value::Variant(ERR, fields) => Value::unwrap(fields).map(Err)
+        }
 }
 
 impl Value {

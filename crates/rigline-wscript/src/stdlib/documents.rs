@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Fallible;
 use crate::host::{Call, FromScript, Host, IntoScript, ScriptType, Value};
+use crate::limits::DOCUMENT_BYTES;
 
 /// What scripts call `Value`: a tree read from JSON, TOML or XML.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -30,11 +31,7 @@ pub(super) fn register(host: &mut Host) {
         "json::parse",
         ["text"],
         "Reads JSON. A number is an `Int` if it is written as one and fits.",
-        |_: &mut Call, text: String| {
-            serde_json::from_str(&text)
-                .map(from_json)
-                .map_err(|error| error.to_string())
-        },
+        |_: &mut Call, text: String| read(&text, |text| serde_json::from_str(text).map(from_json)),
     );
     host.function(
         "json::to_string",
@@ -57,9 +54,9 @@ pub(super) fn register(host: &mut Host) {
         ["text"],
         "Reads TOML. Dates and times come as strings.",
         |_: &mut Call, text: String| {
-            text.parse()
-                .map(|table| from_toml(toml::Value::Table(table)))
-                .map_err(|error| error.to_string())
+            read(&text, |text| {
+                text.parse().map(toml::Value::Table).map(from_toml)
+            })
         },
     );
     host.function(
@@ -74,6 +71,20 @@ pub(super) fn register(host: &mut Host) {
         "The same, with arrays over several lines.",
         |_: &mut Call, value: Document| write_toml(&value, toml::to_string_pretty),
     );
+}
+
+/// Parses a text, unless its tree could be too large to build outside the script's heap.
+pub(super) fn read<E: ToString>(
+    text: &str,
+    parse: fn(&str) -> Result<Document, E>,
+) -> Fallible<Document> {
+    if text.len() > DOCUMENT_BYTES {
+        return Err(format!(
+            "the document is longer than {} MiB",
+            DOCUMENT_BYTES >> 20
+        ));
+    }
+    parse(text).map_err(|error| error.to_string())
 }
 
 fn from_json(json: serde_json::Value) -> Document {

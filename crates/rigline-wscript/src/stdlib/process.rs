@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Fallible, INTERRUPT_CHECK};
 use crate::host::{Abort, Call, Host};
-use crate::limits::STRING_BYTES;
+use crate::limits::{STRING_BYTES, VARIABLE_BYTES, VARIABLES};
 
 crate::record! {
     /// What `process::run` gives.
@@ -64,13 +64,20 @@ pub(super) fn register(host: &mut Host) {
 }
 
 fn set_env(call: &mut Call<'_, '_>, name: String, value: String) -> Result<(), Abort> {
-    if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
-        return Err(Abort::Fault(format!(
-            "cannot set {name:?}: a name needs a character and no `=`, and neither part may hold NUL"
-        )));
-    }
-    call.run.environment.insert(name, value);
-    Ok(())
+    let environment = &mut call.run.environment;
+    let why = if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+        "a name needs a character and no `=`, and neither part may hold NUL"
+    } else if name.len() + value.len() > VARIABLE_BYTES {
+        "it is too long"
+    } else if environment.len() == VARIABLES && !environment.contains_key(&name) {
+        "too many variables are set"
+    } else {
+        environment.insert(name, value);
+        return Ok(());
+    };
+    Err(Abort::Fault(format!(
+        "cannot set the variable `{name}`: {why}"
+    )))
 }
 
 fn run(

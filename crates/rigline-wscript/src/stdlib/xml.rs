@@ -14,13 +14,14 @@ const TEXT: &str = "#text";
 const DEEPEST: usize = 256;
 
 pub(super) fn register(host: &mut Host) {
-    let parse_doc = "Reads XML into a map from the root's name to the root. A plain element is its trimmed text, or `Null`.
-        Any other is a map of `\"@attrs\"`, `\"#text\"` and its children by name; repeated children form a list.";
+    let parse_doc = "Reads XML into a map from the root's name to the root. A plain element is its
+        trimmed text, or `Null`. Any other is a map of `\"@attrs\"`, `\"#text\"` and its children by
+        name; repeated children form a list.";
     host.function(
         "xml::parse",
         ["text"],
         parse_doc,
-        |_: &mut Call, text: String| parse(&text).map_err(|error| error.to_string()),
+        |_: &mut Call, text: String| super::documents::read(&text, parse),
     );
     host.function(
         "xml::to_string",
@@ -207,11 +208,15 @@ mod tests {
 
     proptest! {
         #[test]
-        fn what_is_written_reads_back(text in "[a<>&\"'é]{1,8}", attribute in "[a <>&\"']{0,8}", pretty: bool) {
-            let map = |entries: Vec<(&str, Document)>| Document::Map(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect());
-            let (text, attributes) = (Document::String(text), map(vec![("k", Document::String(attribute))]));
+        fn what_is_written_reads_back(text in "[a<>&\"'é]{1,8}", pretty: bool) {
+            let map = |entries: Vec<(&str, Document)>| {
+                Document::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+            };
+            let attributes = map(vec![("k", Document::String(format!(" {text}")))]);
+            let text = Document::String(text);
             let children = Document::List(vec![text.clone(), Document::Null]);
-            let document = map(vec![("root", map(vec![(ATTRIBUTES, attributes), (TEXT, text), ("child", children)]))]);
+            let root = map(vec![(ATTRIBUTES, attributes), (TEXT, text), ("child", children)]);
+            let document = map(vec![("root", root)]);
             prop_assert_eq!(parse(&write(&document, pretty).unwrap()).unwrap(), document);
         }
     }

@@ -94,7 +94,8 @@ impl Ip {
     }
 
     pub fn site<'a>(self) -> &'a Site {
-        // SAFETY: instructions that call built-ins hold the address of a site, kept as long as the code.
+        // SAFETY: instructions that call built-ins hold the address of a site, kept as long as the
+        // code.
         unsafe { &*ptr::with_exposed_provenance(self.imm as usize) }
     }
 }
@@ -104,7 +105,8 @@ impl std::ops::Deref for Ip {
 
     #[inline(always)]
     fn deref(&self) -> &Instr {
-        // SAFETY: an `Ip` that is run points at an instruction. `NOWHERE` only marks the bottom frame.
+        // SAFETY: an `Ip` that is run points at an instruction. `NOWHERE` only marks the bottom
+        // frame.
         unsafe { &*self.0 }
     }
 }

@@ -94,7 +94,8 @@ impl Vm<'_> {
             let (fields, shape) = self.arrange(&types, ty);
             let shape = match (id, variant) {
                 (DefId::OPTION, NONE) => ShapeId::NONE,
-                // `?` hands an `Err` on as a value of another type, so these depend on their payload alone.
+                // `?` hands an `Err` on as a value of another type, so these depend on their
+                // payload alone.
                 (DefId::OPTION | DefId::RESULT, _) => self.anonymous_shape(1 + variant, shape)?,
                 _ => self.heap.add_shape(shape)?,
             };

@@ -23,7 +23,8 @@ const MOST_INSTANCES: usize = 200_000;
 pub struct Linker {
     entries: HashMap<Target, Ip>,
     code: BTreeMap<Ip, Code>,
-    /// What instructions that have not run yet will need compiled. They hold positions in this list.
+    /// What instructions that have not run yet will need compiled. They hold positions in this
+    /// list.
     pub wanted: Vec<Target>,
     /// For each `dyn` call, the method's code by the receiver's shape.
     pub dispatch: Vec<Vec<Ip>>,

@@ -5,7 +5,8 @@ use std::fs;
 use expect_test::expect_file;
 use rigline_wscript::{Diagnostic, Host};
 
-/// `wrong_programs.txt` has a line `=== CODE` above each program, and `-- FILE` above any other file it needs.
+/// `wrong_programs.txt` has a line `=== CODE` above each program, and `-- FILE` above any other
+/// file it needs.
 #[test]
 fn every_kind_has_a_snapshot() {
     let (mut snapshot, mut unseen) = (String::new(), Diagnostic::codes().to_vec());

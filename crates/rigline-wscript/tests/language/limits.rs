@@ -106,6 +106,10 @@ fn cycles_are_collected_and_live_ones_kept() {
 #[test]
 fn growth_ends_in_a_fault() {
     let cases = [
+        (
+            "for i in 0..9999 { process::set_env(\"V{i}\", \"\") }",
+            "too many variables",
+        ),
         ("let s = \"ab\"; loop { s += s }", "out of memory"),
         ("let xs = [1]; loop { xs = xs.concat(xs) }", "out of memory"),
         (
@@ -130,7 +134,7 @@ fn growth_ends_in_a_fault() {
     ];
     for (body, message) in cases {
         let found = fault(&format!(
-            "struct N {{ all: List[N] }}\nfn main() {{ {body} }}"
+            "use process; struct N {{ all: List[N] }}\nfn main() {{ {body} }}"
         ))
         .message;
         assert!(found.contains(message), "{body}: {found}");

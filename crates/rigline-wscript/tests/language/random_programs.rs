@@ -138,10 +138,12 @@ fn returned(outcome: Result<Value, Leave>) -> Result<Value, Leave> {
     })
 }
 
+type Variables = Vec<(usize, Type)>;
+
 struct Maker {
     rng: fastrand::Rng,
-    scope: Vec<(usize, Type)>,
-    functions: Vec<(Type, Vec<(usize, Type)>, Meaning<Value>)>,
+    scope: Variables,
+    functions: Vec<(Type, Variables, Meaning<Value>)>,
     names: usize,
     result: Type,
     in_loop: bool,

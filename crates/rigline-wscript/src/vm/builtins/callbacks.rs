@@ -136,7 +136,8 @@ fn entries(keys: List, values: List) -> impl ExactSizeIterator<Item = [Word; 2]>
         .map(|(&key, &mut value)| [key, value])
 }
 
-/// Lists what the last argument returns for each set of inputs. Its result is the last type argument.
+/// Lists what the last argument returns for each set of inputs. Its result is the last type
+/// argument.
 fn gather<const N: usize>(
     vm: &mut Vm<'_>,
     args: Args<'_>,

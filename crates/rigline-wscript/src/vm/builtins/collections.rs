@@ -247,7 +247,8 @@ mod tests {
             let mut sorted: Vec<Word> = numbers.into_iter().map(Word).collect();
             let mut expected = sorted.clone();
             expected.sort_by_key(|n| n.0 / 10);
-            prop_assert!(merge_sort(&mut sorted, &mut Vec::new(), &mut |a, b| Ok(a.0 / 10 > b.0 / 10)).is_ok());
+            let mut by_tens = |a: Word, b: Word| Ok(a.0 / 10 > b.0 / 10);
+            prop_assert!(merge_sort(&mut sorted, &mut Vec::new(), &mut by_tens).is_ok());
             prop_assert_eq!(sorted, expected);
         }
     }

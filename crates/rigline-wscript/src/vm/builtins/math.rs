@@ -44,7 +44,8 @@ pub(super) fn function(name: &str) -> Option<Native> {
             .into())
         }),
         _ => {
-            float_methods!(abs floor ceil round trunc exp ln log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh signum)
+            float_methods!(abs floor ceil round trunc exp ln log2 log10
+                sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh signum)
         }
     })
 }

@@ -66,7 +66,8 @@ impl Vm<'_> {
         Ok(())
     }
 
-    /// `quoted` shows strings and characters as literals, which is how they look inside other values.
+    /// `quoted` shows strings and characters as literals, which is how they look inside other
+    /// values.
     pub(in crate::vm) fn render(
         &mut self,
         (value, ty): (Word, Ty),
@@ -101,7 +102,8 @@ impl Vm<'_> {
         self.heap.admit_text(out.len())
     }
 
-    /// A `Display` method may change what is being printed, so each step looks at the container anew.
+    /// A `Display` method may change what is being printed, so each step looks at the container
+    /// anew.
     fn render_composite(
         &mut self,
         value: Word,

@@ -73,7 +73,8 @@ impl Builder<'_, '_> {
         let &Kind::Arith(Arith::Add, left, added) = self.kind(value) else {
             return None;
         };
-        let same_variable = matches!((self.kind(target), self.kind(left)), (Kind::Local(a), Kind::Local(b)) if a == b);
+        let operands = (self.kind(target), self.kind(left));
+        let same_variable = matches!(operands, (Kind::Local(a), Kind::Local(b)) if a == b);
         (same_variable && self.head(target) == Head::String).then_some(added)
     }
 
@@ -156,7 +157,9 @@ impl Builder<'_, '_> {
             self.head(value) == Head::Float,
             self.right_source(value, Effects::NONE)?,
         );
-        self.at(id).emit(instr!(numbers::update_handler(op, float, element, right.mode), b, a, c: right.reg, imm: right.detail));
+        let run = numbers::update_handler(op, float, element, right.mode);
+        self.at(id)
+            .emit(instr!(run, b, a, c: right.reg, imm: right.detail));
         Ok(())
     }
 
@@ -200,7 +203,8 @@ impl Builder<'_, '_> {
         Ok(out)
     }
 
-    /// Grows a string in place. If the right side may change the place, the old string is put back first.
+    /// Grows a string in place. If the right side may change the place, the old string is put back
+    /// first.
     fn append(&mut self, id: Id, target: Id, place: Place, value: Id) -> Outcome<()> {
         let effects = self.effects(value);
         let may_change = if let Place::Variable(_) = place {

@@ -59,8 +59,9 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    /// Puts the arguments where the callee's frame will have them, and gives the start of that frame.
-    /// A callee never writes to its parameters, so the caller releases them from there afterwards.
+    /// Puts the arguments where the callee's frame will have them, and gives the start of that
+    /// frame. A callee never writes to its parameters, so the caller releases them from there
+    /// afterwards.
     fn pass(&mut self, args: &[Id]) -> Outcome<Reg> {
         let base = self.registers(Frame::FIRST_PARAM as usize);
         for (&arg, later) in args.iter().zip(self.effects_after(args, Effects::CALL)) {

@@ -45,9 +45,8 @@ impl Builder<'_, '_> {
                     self.operand(args[0], Effects::NONE)?,
                     self.layout_of(args[0])?.variants[0].shape,
                 );
-                Ok(
-                    instr!(either!(flow::branch_on_shape, when == (variant == 0)), b, a: shape.0.into()),
-                )
+                let run = either!(flow::branch_on_shape, when == (variant == 0));
+                Ok(instr!(run, b, a: shape.0.into()))
             }
             _ => Ok(against(
                 Compare::Ne,
@@ -87,9 +86,8 @@ impl Builder<'_, '_> {
                 .constant(*divisor)
                 .filter(|divisor| divisor.is_power_of_two())
             {
-                return Ok(
-                    instr!(either!(numbers::branch_on_bits, when == (op == Compare::Ne)), b: self.operand(*n, Effects::NONE)?, imm: divisor - 1),
-                );
+                let run = either!(numbers::branch_on_bits, when == (op == Compare::Ne));
+                return Ok(instr!(run, b: self.operand(*n, Effects::NONE)?, imm: divisor - 1));
             }
             let (op, left, right) = if self.constant(left).is_some() {
                 (op.mirrored(), right, left)

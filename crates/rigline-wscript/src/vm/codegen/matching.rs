@@ -118,7 +118,8 @@ impl Builder<'_, '_> {
                 later,
             );
         }
-        // The variables take their own references, so that the subject is not kept for the rest of the block.
+        // The variables take their own references, so that the subject is not kept for the rest of
+        // the block.
         let subject = Subject {
             reg: self.operand(value, Effects::NONE)?,
             ty,
@@ -214,7 +215,9 @@ impl Builder<'_, '_> {
                         self.register()
                     };
                     if !layout.transparent {
-                        self.code.emit(instr!(data::get_field::<false>, out: reg, b: subject.reg, a: slot.index));
+                        let (b, a) = (subject.reg, slot.index);
+                        self.code
+                            .emit(instr!(data::get_field::<false>, out: reg, b, a));
                     }
                     deeper(|| {
                         self.test_pattern(
@@ -327,7 +330,9 @@ impl Builder<'_, '_> {
         } else {
             0
         };
-        self.code.emit(instr!(either!(flow::switch, by_shape), b: subject.reg, a: (high - low + 1) as u32, imm: (origin + low) as u64));
+        let (a, imm) = ((high - low + 1) as u32, (origin + low) as u64);
+        self.code
+            .emit(instr!(either!(flow::switch, by_shape), b: subject.reg, a, imm));
         (low..=high)
             .map(|key| targets.get(&key).copied().unwrap_or(others))
             .chain([others])
@@ -336,7 +341,8 @@ impl Builder<'_, '_> {
     }
 }
 
-/// The two arms of a plain match on an `Option`: the body for `Some`, its variable, and the other body.
+/// The two arms of a plain match on an `Option`: the body for `Some`, its variable, and the other
+/// body.
 fn optional_arms(arms: &[Arm]) -> Option<(Id, Option<LocalId>, Id)> {
     let [
         first @ Arm { guard: None, .. },

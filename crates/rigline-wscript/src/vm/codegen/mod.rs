@@ -48,7 +48,11 @@ use instr;
 /// The instance of a handler that has one `bool` parameter.
 macro_rules! either {
     ($($handler:ident)::+, $flag:expr) => {
-        if $flag { $($handler)::+::<true> as $crate::vm::code::Handler } else { $($handler)::+::<false> }
+        if $flag {
+            $($handler)::+::<true> as $crate::vm::code::Handler
+        } else {
+            $($handler)::+::<false>
+        }
     };
 }
 use either;
@@ -190,7 +194,8 @@ impl<'r> Builder<'_, 'r> {
         self.expr(root, Dest::Return)
     }
 
-    /// Makes a variable of a borrowed value. It shares the register if that is `stable` and it never changes.
+    /// Makes a variable of a borrowed value. It shares the register if that is `stable` and it
+    /// never changes.
     fn adopt(&mut self, local: LocalId, source: Reg, stable: bool) -> Outcome<()> {
         let declared = &self.f.body.locals[local.0];
         if stable && !declared.assigned {

@@ -88,7 +88,8 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    /// Generates `a * b + c` or `c + a * b` as one instruction. Tells whether the sum is one of those.
+    /// Generates `a * b + c` or `c + a * b` as one instruction. Tells whether the sum is one of
+    /// those.
     pub(super) fn multiply_add(
         &mut self,
         left: Id,

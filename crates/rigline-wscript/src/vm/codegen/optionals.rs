@@ -35,7 +35,12 @@ impl Builder<'_, '_> {
     fn payload(&mut self, layout: &Layout, subject: Reg, variant: usize, out: Reg, other: Label) {
         self.unless_variant(layout, subject, variant, other);
         let shared = layout.variants[variant].fields[0].shared;
-        self.code.emit(instr!(if layout.transparent { data::copy::<true> } else { either!(data::get_field, shared) }, out, b: subject));
+        let run = if layout.transparent {
+            data::copy::<true>
+        } else {
+            either!(data::get_field, shared)
+        };
+        self.code.emit(instr!(run, out, b: subject));
     }
 
     pub(super) fn unless_variant(
@@ -62,7 +67,8 @@ impl Builder<'_, '_> {
     pub(super) fn unwrap(&mut self, id: Id, name: &str, args: &[Id], out: Reg) -> Outcome<()> {
         let (layout, ty, done) = (self.layout_of(args[0])?, self.ty(id), self.code.label());
         let (second, is_result) = (args.get(1).copied(), name.starts_with("Result"));
-        // The second argument is always evaluated, so it waits for a failure only if that cannot be seen.
+        // The second argument is always evaluated, so it waits for a failure only if that cannot be
+        // seen.
         let lazy = second.filter(|&second| self.is_trivial(second));
         let fused = self.is_optional_call(args[0]) && lazy == second;
         let operands = self.operands(

@@ -138,7 +138,8 @@ impl Builder<'_, '_> {
         (!self.f.body.locals[local.0].needs_cell()).then(|| self.f.locals[&local])
     }
 
-    /// A register that has the value until the scope ends, provided that only `later` happens meanwhile.
+    /// A register that has the value until the scope ends, provided that only `later` happens
+    /// meanwhile.
     pub(super) fn operand(&mut self, id: Id, later: Effects) -> Outcome<Reg> {
         if let Some(reg) = self.stable_variable(id, later) {
             return Ok(reg);
@@ -375,7 +376,8 @@ impl Builder<'_, '_> {
     fn map(&mut self, id: Id, entries: &[Id], out: Reg) -> Outcome<()> {
         let (mark, ty, map) = (self.mark(), self.ty(id), self.register());
         let [key, value] = [0, 1].map(|index| self.vm.types.args(ty)[index]);
-        self.code.emit(instr!(data::new_map, out: map, a: (key == Ty::STRING).into(), b: self.vm.is_shared(value).into()));
+        let [a, b] = [key == Ty::STRING, self.vm.is_shared(value)].map(u32::from);
+        self.code.emit(instr!(data::new_map, out: map, a, b));
         self.code.own(map);
         for entry in entries.chunks(2) {
             self.scope(|b| b.insert(id, map, entry[0], entry[1]))?;

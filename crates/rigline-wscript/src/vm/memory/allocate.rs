@@ -29,7 +29,8 @@ pub struct Heap {
     large: Vec<Object>,
     /// The one weak object of each object that has any.
     pub(super) weak_objects: HashMap<Object, Object>,
-    /// Objects whose count has reached zero. A list, not recursion, so that chains of any length are freed.
+    /// Objects whose count has reached zero. A list, not recursion, so that chains of any length
+    /// are freed.
     pub(super) dying: Vec<Object>,
 }
 

@@ -90,7 +90,8 @@ impl Heap {
             .map(Word::retained)
     }
 
-    /// The counted references that remain once cycles are freed. Debug builds look for leaks with it.
+    /// The counted references that remain once cycles are freed. Debug builds look for leaks with
+    /// it.
     pub fn references_left(&mut self) -> usize {
         self.collect_cycles();
         let counted = self
@@ -137,7 +138,8 @@ impl Heap {
             })
         };
         let garbage: Vec<Object> = self.objects().filter(is_garbage).collect();
-        // Slots that were freed are used again before the heap grows, so a fruitful pass needs little slack.
+        // Slots that were freed are used again before the heap grows, so a fruitful pass needs
+        // little slack.
         let growth = if garbage.is_empty() { 4 } else { 2 };
         let reusable: usize = garbage
             .iter()

@@ -208,7 +208,8 @@ impl Text {
     }
 
     pub fn as_str<'a>(self) -> &'a str {
-        // SAFETY: the bytes were copied from whole `str`s, and change only when nothing else sees them.
+        // SAFETY: the bytes were copied from whole `str`s, and change only when nothing else sees
+        // them.
         unsafe {
             str::from_utf8_unchecked(std::slice::from_raw_parts(
                 self.0.slot(1).cast(),

@@ -69,6 +69,17 @@ impl Table {
 
     #[inline(always)]
     fn position<const TEXT: bool>(&self, key: Word) -> Option<usize> {
+        if !TEXT {
+            // Ints that were added in sequence lie in sequence, and need no hash.
+            let guess = key.0.wrapping_sub(self.entries.first()?.key.0) as usize;
+            if self
+                .entries
+                .get(guess)
+                .is_some_and(|entry| entry.key == key)
+            {
+                return Some(guess);
+            }
+        }
         let hash = hash::<TEXT>(key);
         let chain = self
             .chains
@@ -209,7 +220,8 @@ fn hash<const TEXT: bool>(key: Word) -> u32 {
     }
 }
 
-/// Scatters bits. The address of a static differs from run to run, so strings cannot be picked to collide.
+/// Scatters bits. The address of a static differs from run to run, so strings cannot be picked to
+/// collide.
 #[inline(always)]
 pub(super) fn mix(bits: u64) -> u64 {
     static SALT: u8 = 0;
@@ -228,14 +240,23 @@ mod tests {
 
     proptest! {
         #[test]
-        fn behaves_like_an_ordered_map(steps in prop::collection::vec((0..4_u8, -40..40_i64), 0..200), stride in 1..5000_i64) {
+        fn behaves_like_an_ordered_map(
+            steps in prop::collection::vec((0..4_u8, -40..40_i64), 0..200),
+            stride in prop_oneof![Just(1), 1..1_i64 << 40],
+        ) {
             let mut heap = Heap::new(1 << 20);
             let (table, mut model) = (heap.map(false, false).table(), BTreeMap::new());
             for (step, (action, key)) in steps.into_iter().enumerate() {
                 let (key, value) = (key * stride, Word::from(step));
                 match action {
-                    0 => prop_assert_eq!(table.remove(key.into()).map(|entry| entry.value), model.remove(&key)),
-                    1 => prop_assert!(table.ordered().iter().map(|entry| (entry.key.int(), entry.value)).eq(model.clone())),
+                    0 => {
+                        let removed = table.remove(key.into()).map(|entry| entry.value);
+                        prop_assert_eq!(removed, model.remove(&key));
+                    }
+                    1 => {
+                        let entries = table.ordered().iter().map(|e| (e.key.int(), e.value));
+                        prop_assert!(entries.eq(model.clone()));
+                    }
                     _ => {
                         prop_assert_eq!(table.get(key.into()), model.insert(key, value));
                         prop_assert!(heap.put(table, key.into(), value).is_ok());

@@ -18,7 +18,9 @@ handlers! { |ip, frame, vm, fuel|
 
     /// Copies registers `a`, `b` and `c`, or the first `N` of them, to neighbouring registers.
     pub fn copy_several[const N: usize] {
-        (ip.out..).zip(&[ip.a, ip.b, ip.c][..N]).for_each(|(to, &from)| frame.set(to, frame.get(from)));
+        (ip.out..)
+            .zip(&[ip.a, ip.b, ip.c][..N])
+            .for_each(|(to, &from)| frame.set(to, frame.get(from)));
         next(ip, frame, vm, fuel)
     }
 
@@ -35,8 +37,13 @@ handlers! { |ip, frame, vm, fuel|
 
     /// Builds a record of shape `imm` from registers `a`, `b` and `c`, or the first `N` of them.
     pub fn new_small[const N: usize] {
-        let Some(record) = vm.heap.allocate_quickly(ShapeId(ip.imm as u16), N) else { return make_room(ip, frame, vm, fuel, N) };
-        [ip.a, ip.b, ip.c][..N].iter().enumerate().for_each(|(slot, &reg)| record.set(slot, frame.get(reg)));
+        let Some(record) = vm.heap.allocate_quickly(ShapeId(ip.imm as u16), N) else {
+            return make_room(ip, frame, vm, fuel, N);
+        };
+        [ip.a, ip.b, ip.c][..N]
+            .iter()
+            .enumerate()
+            .for_each(|(slot, &reg)| record.set(slot, frame.get(reg)));
         give(record, ip, frame, vm, fuel)
     }
 
@@ -48,7 +55,17 @@ handlers! { |ip, frame, vm, fuel|
     }
 
     pub fn get_field[const RETAIN: bool] {
-        give(frame.get(ip.b).object().get(ip.a as usize).retained_if(RETAIN), ip, frame, vm, fuel)
+        give(
+            frame
+                .get(ip.b)
+                .object()
+                .get(ip.a as usize)
+                .retained_if(RETAIN),
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Copies `c` fields of register `b`, starting at field `a`.
@@ -61,8 +78,15 @@ handlers! { |ip, frame, vm, fuel|
     }
 
     pub fn set_field[const SHARED: bool] {
-        let old = frame.get(ip.b).object().swap(ip.a as usize, frame.get(ip.c));
-        if SHARED { release_then_next(old, ip, frame, vm, fuel) } else { next(ip, frame, vm, fuel) }
+        let old = frame
+            .get(ip.b)
+            .object()
+            .swap(ip.a as usize, frame.get(ip.c));
+        if SHARED {
+            release_then_next(old, ip, frame, vm, fuel)
+        } else {
+            next(ip, frame, vm, fuel)
+        }
     }
 
     /// Builds a list with room for `c` from the `a` registers that start at `b`.
@@ -75,29 +99,52 @@ handlers! { |ip, frame, vm, fuel|
     /// Element `c` of list `b`.
     pub fn get_element[const RETAIN: bool] {
         let (list, index) = (frame.get(ip.b), frame.get(ip.c));
-        let Some(item) = list.list().get(index) else { return bad_index(ip, frame, vm, list, index) };
+        let Some(item) = list.list().get(index) else {
+            return bad_index(ip, frame, vm, list, index);
+        };
         give(item.retained_if(RETAIN), ip, frame, vm, fuel)
     }
 
     /// The element of list `b` at the constant `imm`, or that far from register `c` if `RELATIVE`.
     pub fn get_element_at[const RETAIN: bool, const RELATIVE: bool] {
-        let (list, index) = (frame.get(ip.b), Word(if RELATIVE { frame.get(ip.c).0.wrapping_add(ip.imm) } else { ip.imm }));
-        let Some(item) = list.list().get(index) else { return bad_index(ip, frame, vm, list, index) };
+        let (list, index) = (
+            frame.get(ip.b),
+            Word(if RELATIVE {
+                frame.get(ip.c).0.wrapping_add(ip.imm)
+            } else {
+                ip.imm
+            }),
+        );
+        let Some(item) = list.list().get(index) else {
+            return bad_index(ip, frame, vm, list, index);
+        };
         give(item.retained_if(RETAIN), ip, frame, vm, fuel)
     }
 
     /// Sets element `c` of list `b` to register `a`.
     pub fn set_element[const SHARED: bool] {
         let (list, index) = (frame.get(ip.b), frame.get(ip.c));
-        let Some(slot) = list.list().items().get_mut(index.0 as usize) else { return bad_index(ip, frame, vm, list, index) };
+        let Some(slot) = list.list().items().get_mut(index.0 as usize) else {
+            return bad_index(ip, frame, vm, list, index);
+        };
         let old = std::mem::replace(slot, frame.get(ip.a));
-        if SHARED { release_then_next(old, ip, frame, vm, fuel) } else { next(ip, frame, vm, fuel) }
+        if SHARED {
+            release_then_next(old, ip, frame, vm, fuel)
+        } else {
+            next(ip, frame, vm, fuel)
+        }
     }
 
     /// Like the other optional operations, it sets register `a`, or jumps if there is no value.
     pub fn try_element[const RETAIN: bool] {
         let item = frame.get(ip.b).list().get(frame.get(ip.c));
-        offer(item.map(|item| item.retained_if(RETAIN)), ip, frame, vm, fuel)
+        offer(
+            item.map(|item| item.retained_if(RETAIN)),
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     pub fn pop {
@@ -105,12 +152,21 @@ handlers! { |ip, frame, vm, fuel|
     }
 
     pub fn push {
-        if frame.get(ip.b).list().push_within_capacity(frame.get(ip.c)) { next(ip, frame, vm, fuel) } else { grow_and_push(ip, frame, vm, fuel) }
+        if frame.get(ip.b).list().push_within_capacity(frame.get(ip.c)) {
+            next(ip, frame, vm, fuel)
+        } else {
+            grow_and_push(ip, frame, vm, fuel)
+        }
     }
 
     #[inline(never)]
     fn grow_and_push {
-        attempt!(vm.heap.push(frame.get(ip.b).list(), frame.get(ip.c)), ip, frame, vm);
+        attempt!(
+            vm.heap.push(frame.get(ip.b).list(), frame.get(ip.c)),
+            ip,
+            frame,
+            vm
+        );
         tend_then_next(ip, frame, vm, fuel)
     }
 
@@ -130,34 +186,82 @@ handlers! { |ip, frame, vm, fuel|
     /// The value of map `b` at key `c`.
     pub fn try_entry[const TEXT: bool, const RETAIN: bool] {
         let value = frame.get(ip.b).table().find::<TEXT>(frame.get(ip.c));
-        offer(value.map(|value| value.retained_if(RETAIN)), ip, frame, vm, fuel)
+        offer(
+            value.map(|value| value.retained_if(RETAIN)),
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     pub fn has_entry[const TEXT: bool] {
-        give(frame.get(ip.b).table().find::<TEXT>(frame.get(ip.c)).is_some(), ip, frame, vm, fuel)
+        give(
+            frame
+                .get(ip.b)
+                .table()
+                .find::<TEXT>(frame.get(ip.c))
+                .is_some(),
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Sets key `c` of map `b` to register `a`.
     pub fn set_entry[const TEXT: bool] {
-        attempt!(insert::<TEXT>(vm, frame.get(ip.b), frame.get(ip.c), frame.get(ip.a)), ip, frame, vm);
+        attempt!(
+            insert::<TEXT>(vm, frame.get(ip.b), frame.get(ip.c), frame.get(ip.a)),
+            ip,
+            frame,
+            vm
+        );
         next(ip, frame, vm, fuel)
     }
 
     pub fn concat {
-        frame.set(ip.out, attempt!(vm.heap.concat(frame.get(ip.b).text(), frame.get(ip.c).text()), ip, frame, vm));
+        frame.set(
+            ip.out,
+            attempt!(
+                vm.heap
+                    .concat(frame.get(ip.b).text(), frame.get(ip.c).text()),
+                ip,
+                frame,
+                vm
+            ),
+        );
         tend_then_next(ip, frame, vm, fuel)
     }
 
     /// Adds string `c` to the string variable `b`.
     pub fn append {
-        frame.set(ip.b, attempt!(vm.heap.append(frame.get(ip.b).text(), frame.get(ip.c).text()), ip, frame, vm));
+        frame.set(
+            ip.b,
+            attempt!(
+                vm.heap
+                    .append(frame.get(ip.b).text(), frame.get(ip.c).text()),
+                ip,
+                frame,
+                vm
+            ),
+        );
         tend_then_next(ip, frame, vm, fuel)
     }
 
     /// Adds string `c` to field `a` of register `b`.
     pub fn append_to_field {
         let (record, slot) = (frame.get(ip.b).object(), ip.a as usize);
-        record.set(slot, attempt!(vm.heap.append(record.get(slot).text(), frame.get(ip.c).text()), ip, frame, vm));
+        record.set(
+            slot,
+            attempt!(
+                vm.heap
+                    .append(record.get(slot).text(), frame.get(ip.c).text()),
+                ip,
+                frame,
+                vm
+            ),
+        );
         tend_then_next(ip, frame, vm, fuel)
     }
 

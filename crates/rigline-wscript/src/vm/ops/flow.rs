@@ -16,19 +16,39 @@ handlers! { |ip, frame, vm, fuel|
 
     /// Jumps if whether register `b` has shape `a` is `WHEN`.
     pub fn branch_on_shape[const WHEN: bool] {
-        jump_if((u32::from(frame.get(ip.b).object().shape().0) == ip.a) == WHEN, ip, frame, vm, fuel)
+        jump_if(
+            (u32::from(frame.get(ip.b).object().shape().0) == ip.a) == WHEN,
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Jumps if whether string `b` equals string `c`, or else the constant `imm`, is `WHEN`.
     pub fn branch_on_text[const WHEN: bool, const CONSTANT: bool] {
-        let other = if CONSTANT { Word(ip.imm) } else { frame.get(ip.c) };
-        jump_if(frame.get(ip.b).text().equals(other.text()) == WHEN, ip, frame, vm, fuel)
+        let other = if CONSTANT {
+            Word(ip.imm)
+        } else {
+            frame.get(ip.c)
+        };
+        jump_if(
+            frame.get(ip.b).text().equals(other.text()) == WHEN,
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Takes one of the `a` jumps that follow, by how far register `b` or its shape is above `imm`.
     /// One more jump follows those, for all other values.
     pub fn switch[const SHAPE: bool] {
-        let key = if SHAPE { frame.get(ip.b).object().shape().0.into() } else { frame.get(ip.b).0 };
+        let key = if SHAPE {
+            frame.get(ip.b).object().shape().0.into()
+        } else {
+            frame.get(ip.b).0
+        };
         let skipped = (key.wrapping_sub(ip.imm).min(ip.a.into()) as i64 + 1) * INSTR_BYTES;
         jump(ip.offset(skipped), frame, vm, fuel + skipped)
     }
@@ -38,13 +58,21 @@ handlers! { |ip, frame, vm, fuel|
         let (old, end) = (frame.get(ip.b).int(), frame.get(ip.c).int());
         let new = old.wrapping_add(1);
         frame.set(ip.b, new);
-        jump_if(if INCLUSIVE { old < end } else { new < end }, ip, frame, vm, fuel)
+        jump_if(
+            if INCLUSIVE { old < end } else { new < end },
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Moves the next element of list `b` to register `a` and jumps back. Register `c` counts.
     pub fn next_in_list[const RETAIN: bool] {
         let index = frame.get(ip.c);
-        let Some(item) = frame.get(ip.b).list().get(index) else { return next(ip, frame, vm, fuel) };
+        let Some(item) = frame.get(ip.b).list().get(index) else {
+            return next(ip, frame, vm, fuel);
+        };
         frame.set(ip.c, Word(index.0 + 1));
         frame.set(ip.a, item.retained_if(RETAIN));
         jump(ip, frame, vm, fuel)
@@ -53,8 +81,15 @@ handlers! { |ip, frame, vm, fuel|
     /// Like `next_in_list`, for the characters of a string. Register `c` counts bytes.
     pub fn next_in_text {
         let offset = frame.get(ip.c).0 as usize;
-        let rest = frame.get(ip.b).text().as_str().get(offset..).unwrap_or_default();
-        let Some(c) = rest.chars().next() else { return next(ip, frame, vm, fuel) };
+        let rest = frame
+            .get(ip.b)
+            .text()
+            .as_str()
+            .get(offset..)
+            .unwrap_or_default();
+        let Some(c) = rest.chars().next() else {
+            return next(ip, frame, vm, fuel);
+        };
         frame.set(ip.c, offset + c.len_utf8());
         frame.set(ip.a, c);
         jump(ip, frame, vm, fuel)
@@ -80,7 +115,12 @@ handlers! { |ip, frame, vm, fuel|
     /// Calls method `c` of trait `b`, through dispatch table `imm`.
     pub fn call_dyn {
         let shape = usize::from(frame.get(ip.a + Frame::FIRST_PARAM).object().shape().0);
-        match vm.linker.dispatch.get(ip.imm as usize).and_then(|table| table.get(shape)) {
+        match vm
+            .linker
+            .dispatch
+            .get(ip.imm as usize)
+            .and_then(|table| table.get(shape))
+        {
             Some(&entry) if entry != Ip::NOWHERE => enter(entry, ip, frame, vm, fuel),
             _ => learn_method(ip, frame, vm, fuel),
         }
@@ -109,19 +149,45 @@ handlers! { |ip, frame, vm, fuel|
 
     /// Starts a function whose frame has `a` registers, more than the stack keeps room for.
     pub fn check_stack {
-        if vm.stack.has_room(frame, ip.a) { next(ip, frame, vm, fuel) } else { overflow(ip, frame, vm, false) }
+        if vm.stack.has_room(frame, ip.a) {
+            next(ip, frame, vm, fuel)
+        } else {
+            overflow(ip, frame, vm, false)
+        }
     }
 
     pub fn call_builtin {
-        (vm.at, vm.fuel) = (Position { ip, frame, top: ip.b }, fuel);
+        (vm.at, vm.fuel) = (
+            Position {
+                ip,
+                frame,
+                top: ip.b,
+            },
+            fuel,
+        );
         // A built-in can take long or allocate much, so this does not wait for the fuel to run out.
         if vm.needs_tending() {
             attempt!(vm.tend(), ip, frame, vm);
         }
-        let args = Args { site: ip.site(), frame };
+        let args = Args {
+            site: ip.site(),
+            frame,
+        };
         match args.site.native {
-            Native::Plain(run) => give(attempt!(run(vm, args), ip, frame, vm), ip, frame, vm, vm.fuel),
-            Native::Optional(run) => jump_if(!attempt!(run_optional(run, ip.a, vm, args), ip, frame, vm).bool(), ip, frame, vm, vm.fuel),
+            Native::Plain(run) => give(
+                attempt!(run(vm, args), ip, frame, vm),
+                ip,
+                frame,
+                vm,
+                vm.fuel,
+            ),
+            Native::Optional(run) => jump_if(
+                !attempt!(run_optional(run, ip.a, vm, args), ip, frame, vm).bool(),
+                ip,
+                frame,
+                vm,
+                vm.fuel,
+            ),
         }
     }
 }
@@ -155,7 +221,8 @@ fn overflow(ip: Ip, frame: Frame, vm: &mut Vm<'_>, too_deep: bool) -> Exit {
     )
 }
 
-/// Tells whether there was a value. Out of line, because its own result comes back through the stack.
+/// Tells whether there was a value. Out of line, because its own result comes back through the
+/// stack.
 #[inline(never)]
 fn run_optional(run: OptionalFn, out: Reg, vm: &mut Vm<'_>, args: Args<'_>) -> Outcome<Word> {
     Ok(run(vm, args)?

@@ -14,8 +14,11 @@ use super::memory::{Object, Word};
 
 /// Declares handlers that share one set of parameter names.
 macro_rules! handlers {
-    (|$ip:ident, $frame:ident, $vm:ident, $fuel:ident| $($(#[$meta:meta])* $visibility:vis fn $name:ident $([$($generics:tt)*])? $body:block)+) => {
-        $($(#[$meta])* $visibility fn $name $(<$($generics)*>)? ($ip: Ip, $frame: Frame, $vm: &mut Vm<'_>, $fuel: i64) -> Exit $body)+
+    (|$ip:ident, $frame:ident, $vm:ident, $fuel:ident| $(
+        $(#[$meta:meta])* $visibility:vis fn $name:ident $([$($generics:tt)*])? $body:block
+    )+) => {
+        $($(#[$meta])* $visibility fn $name $(<$($generics)*>)?
+            ($ip: Ip, $frame: Frame, $vm: &mut Vm<'_>, $fuel: i64) -> Exit $body)+
     };
 }
 use handlers;

@@ -24,19 +24,29 @@ const CONSTANT: u8 = Mode::Constant as u8;
 /// Each group is a value and the constants that it can equal.
 macro_rules! select {
     ($handler:ident [$($chosen:expr),*]) => { $handler::<$({ $chosen }),*> as Handler };
-    ($handler:ident $chosen:tt ($value:expr; $last:expr) $($rest:tt)*) => { select!(@take $handler $chosen $last; $($rest)*) };
-    ($handler:ident $chosen:tt ($value:expr; $first:expr, $($others:expr),+) $($rest:tt)*) => {
-        if $value == $first { select!(@take $handler $chosen $first; $($rest)*) } else { select!($handler $chosen ($value; $($others),+) $($rest)*) }
+    ($handler:ident $chosen:tt ($value:expr; $last:expr) $($rest:tt)*) => {
+        select!(@take $handler $chosen $last; $($rest)*)
     };
-    (@take $handler:ident [$($chosen:expr),*] $new:expr; $($rest:tt)*) => { select!($handler [$($chosen,)* $new] $($rest)*) };
+    ($handler:ident $chosen:tt ($value:expr; $first:expr, $($others:expr),+) $($rest:tt)*) => {
+        if $value == $first {
+            select!(@take $handler $chosen $first; $($rest)*)
+        } else {
+            select!($handler $chosen ($value; $($others),+) $($rest)*)
+        }
+    };
+    (@take $handler:ident [$($chosen:expr),*] $new:expr; $($rest:tt)*) => {
+        select!($handler [$($chosen,)* $new] $($rest)*)
+    };
 }
 
 pub fn arith_handler(op: Arith, float: bool, left: Mode, right: Mode) -> Handler {
-    select!(arith [] (op as u8; 0, 1, 2, 3, 4) (float; false, true) (left as u8; REGISTER, FIELD) (right as u8; REGISTER, FIELD, CONSTANT))
+    select!(arith [] (op as u8; 0, 1, 2, 3, 4) (float; false, true)
+        (left as u8; REGISTER, FIELD) (right as u8; REGISTER, FIELD, CONSTANT))
 }
 
 pub fn update_handler(op: Arith, float: bool, element: bool, right: Mode) -> Handler {
-    select!(update [] (op as u8; 0, 1, 2, 3, 4) (float; false, true) (element; false, true) (right as u8; REGISTER, FIELD, CONSTANT))
+    select!(update [] (op as u8; 0, 1, 2, 3, 4) (float; false, true)
+        (element; false, true) (right as u8; REGISTER, FIELD, CONSTANT))
 }
 
 pub fn multiply_add_handler(float: bool, right: Mode) -> Handler {
@@ -45,7 +55,8 @@ pub fn multiply_add_handler(float: bool, right: Mode) -> Handler {
 
 /// A jump that is taken when the comparison gives `when`.
 pub fn branch_handler(op: Compare, float: bool, when: bool, left: Mode, right: Mode) -> Handler {
-    select!(branch [] (op as u8; 0, 1, 2, 3, 4, 5) (float; false, true) (when; false, true) (left as u8; REGISTER, FIELD) (right as u8; REGISTER, FIELD, CONSTANT))
+    select!(branch [] (op as u8; 0, 1, 2, 3, 4, 5) (float; false, true) (when; false, true)
+        (left as u8; REGISTER, FIELD) (right as u8; REGISTER, FIELD, CONSTANT))
 }
 
 #[inline(always)]
@@ -98,7 +109,8 @@ fn holds<const OP: u8, T: PartialOrd>(a: T, b: T) -> bool {
     }
 }
 
-/// The multiplier and shift that divide any int that is not negative by `divisor`, which is 2 or more.
+/// The multiplier and shift that divide any int that is not negative by `divisor`, which is 2 or
+/// more.
 pub fn reciprocal(divisor: u32) -> (u64, u32) {
     let shift = (divisor - 1).ilog2();
     (
@@ -133,24 +145,54 @@ handlers! { |ip, frame, vm, fuel|
     /// Changes field `a` of register `b` in place, or its element at register `a`.
     fn update[const OP: u8, const FLOAT: bool, const ELEMENT: bool, const RIGHT: u8] {
         let owner = frame.get(ip.b);
-        let old = if ELEMENT { owner.list().get(frame.get(ip.a)) } else { Some(owner.object().get(ip.a as usize)) };
-        let Some(old) = old else { return data::bad_index(ip, frame, vm, owner, frame.get(ip.a)) };
-        let Some(new) = apply::<OP, FLOAT>(old, right::<RIGHT>(ip, frame)) else { return zero_divisor(ip, frame, vm) };
-        if ELEMENT { owner.list().items()[frame.get(ip.a).0 as usize] = new } else { owner.object().set(ip.a as usize, new) }
+        let old = if ELEMENT {
+            owner.list().get(frame.get(ip.a))
+        } else {
+            Some(owner.object().get(ip.a as usize))
+        };
+        let Some(old) = old else {
+            return data::bad_index(ip, frame, vm, owner, frame.get(ip.a));
+        };
+        let Some(new) = apply::<OP, FLOAT>(old, right::<RIGHT>(ip, frame)) else {
+            return zero_divisor(ip, frame, vm);
+        };
+        if ELEMENT {
+            owner.list().items()[frame.get(ip.a).0 as usize] = new
+        } else {
+            owner.object().set(ip.a as usize, new)
+        }
         next(ip, frame, vm, fuel)
     }
 
     /// Register `b` times the right operand, plus register `a`.
     fn multiply_add[const FLOAT: bool, const RIGHT: u8] {
-        let product = apply::<{ Arith::Mul as u8 }, FLOAT>(frame.get(ip.b), right::<RIGHT>(ip, frame)).unwrap_or_default();
-        give(apply::<{ Arith::Add as u8 }, FLOAT>(product, frame.get(ip.a)).unwrap_or_default(), ip, frame, vm, fuel)
+        let product =
+            apply::<{ Arith::Mul as u8 }, FLOAT>(frame.get(ip.b), right::<RIGHT>(ip, frame))
+                .unwrap_or_default();
+        give(
+            apply::<{ Arith::Add as u8 }, FLOAT>(product, frame.get(ip.a)).unwrap_or_default(),
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// Divides register `b` by the constant `c`, whose reciprocal is `imm` and `a`.
     pub fn divide_by_constant[const REMAINDER: bool] {
         let n = frame.get(ip.b).int();
         let quotient = quotient(n, ip.c, ip.imm, ip.a);
-        give(if REMAINDER { n - quotient * i64::from(ip.c) } else { quotient }, ip, frame, vm, fuel)
+        give(
+            if REMAINDER {
+                n - quotient * i64::from(ip.c)
+            } else {
+                quotient
+            },
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     /// The remainder of register `b` by a power of two, whose mask is `imm`.
@@ -162,18 +204,38 @@ handlers! { |ip, frame, vm, fuel|
 
     /// Jumps if whether register `b` has any bit of `imm` is `WHEN`.
     pub fn branch_on_bits[const WHEN: bool] {
-        jump_if((frame.get(ip.b).0 & ip.imm != 0) == WHEN, ip, frame, vm, fuel)
+        jump_if(
+            (frame.get(ip.b).0 & ip.imm != 0) == WHEN,
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     fn branch[const OP: u8, const FLOAT: bool, const WHEN: bool, const LEFT: u8, const RIGHT: u8] {
         let (a, b) = (left::<LEFT>(ip, frame), right::<RIGHT>(ip, frame));
-        let result = if FLOAT { holds::<OP, _>(a.float(), b.float()) } else { holds::<OP, _>(a.int(), b.int()) };
+        let result = if FLOAT {
+            holds::<OP, _>(a.float(), b.float())
+        } else {
+            holds::<OP, _>(a.int(), b.int())
+        };
         jump_if(result == WHEN, ip, frame, vm, fuel)
     }
 
     pub fn negate[const FLOAT: bool] {
         let value = frame.get(ip.b);
-        give(if FLOAT { Word::from(-value.float()) } else { value.int().wrapping_neg().into() }, ip, frame, vm, fuel)
+        give(
+            if FLOAT {
+                Word::from(-value.float())
+            } else {
+                value.int().wrapping_neg().into()
+            },
+            ip,
+            frame,
+            vm,
+            fuel,
+        )
     }
 
     pub fn to_float {
@@ -197,7 +259,10 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_reciprocal_divides_exactly(n in prop_oneof![any::<i64>(), i64::MAX - 99..=i64::MAX], divisor in prop_oneof![2..99_u32, 2..=u32::MAX]) {
+        fn a_reciprocal_divides_exactly(
+            n in prop_oneof![any::<i64>(), i64::MAX - 99..=i64::MAX],
+            divisor in prop_oneof![2..99_u32, 2..=u32::MAX],
+        ) {
             let (multiplier, shift) = reciprocal(divisor);
             prop_assert_eq!(quotient(n, divisor, multiplier, shift), n / i64::from(divisor));
         }
