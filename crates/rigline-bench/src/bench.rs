@@ -21,6 +21,13 @@ pub fn deadline() -> Deadline {
     Deadline::after(PATIENCE)
 }
 
+/// What a shell command prints. It must succeed.
+pub fn exec(machine: &Machine, script: &str) -> Result<String> {
+    let output = machine.exec(&rigline::Command::shell(script), &deadline())?;
+    ensure!(output.code() == 0, "`{script}`: {}", output.stderr());
+    Ok(output.stdout().into_owned())
+}
+
 pub struct Bench {
     /// The repository.
     pub root: PathBuf,
@@ -101,8 +108,13 @@ impl Bench {
         Ok((run(few + rounds)? - run(few)?) / f64::from(rounds))
     }
 
-    pub fn boot(&self) -> Result<Machine> {
-        Ok(self.engine.boot(&Spec::default(), &deadline())?)
+    /// Boots a guest with `BOOT`'s keys.
+    pub fn boot(&self, keys: &[(&str, &str)]) -> Result<Machine> {
+        let mut spec = Spec::default();
+        for (key, value) in keys {
+            spec.set(key, value, self.scratch.path())?;
+        }
+        Ok(self.engine.boot(&spec, &deadline())?)
     }
 
     /// The name that QEMU has for rigline's accelerator.

@@ -3,13 +3,28 @@
 mod copy;
 mod exec;
 mod fork;
+mod guests;
+mod network;
+mod screen;
 mod terminal;
+mod vision;
+mod wscript;
 
 use anyhow::{Context, Result};
 
 use crate::{Bench, Table};
 
-const ALL: &[Group] = &[fork::GROUP, exec::GROUP, copy::GROUP, terminal::GROUP];
+const ALL: &[Group] = &[
+    fork::GROUP,
+    exec::GROUP,
+    copy::GROUP,
+    terminal::GROUP,
+    wscript::GROUP,
+    vision::GROUP,
+    screen::GROUP,
+    guests::GROUP,
+    network::GROUP,
+];
 
 pub struct Group {
     pub name: &'static str,

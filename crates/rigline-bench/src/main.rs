@@ -9,6 +9,7 @@ mod page;
 mod peer;
 mod probe;
 mod process;
+mod screens;
 mod series;
 mod table;
 

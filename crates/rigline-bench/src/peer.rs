@@ -3,16 +3,17 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{Bench, process};
 
+const APPEND: &str = "console=ttyS0 quiet panic=-1 no_timer_check";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A running peer, or the reason why it is not, which every request then fails with.
@@ -31,12 +32,26 @@ impl Peer {
 
     /// Makes a request whose answer is a number.
     pub fn ask(&mut self, request: impl Display) -> Result<f64> {
+        Ok(self.request(request)?.parse()?)
+    }
+
+    pub fn request(&mut self, request: impl Display) -> Result<String> {
         self.send(request)?;
-        Ok(self.answer()?.parse()?)
+        self.answer()
+    }
+
+    /// Runs a command in a [`Bench::shell_guest`].
+    pub fn shell(&mut self, command: impl Display) -> Result<()> {
+        ensure!(self.request(&command)? == "0", "`{command}` failed");
+        Ok(())
     }
 
     pub fn send(&mut self, request: impl Display) -> Result<()> {
-        let input = self.running()?.child.stdin.as_mut().context("no input")?;
+        let input = started(&mut self.0)?
+            .child
+            .stdin
+            .as_mut()
+            .context("no input")?;
         // If it has ended, the wait for its answer says why.
         let _ = input.write_all(format!("{request}\n").as_bytes());
         Ok(())
@@ -48,7 +63,7 @@ impl Peer {
 
     /// Waits for a line that has the marker, and gives the rest of it.
     pub fn after(&mut self, marker: &str) -> Result<String> {
-        let running = self.running()?;
+        let running = started(&mut self.0)?;
         while let Ok(line) = running.lines.recv_timeout(ANSWER_TIMEOUT) {
             if let Some((_, rest)) = line.split_once(marker) {
                 return Ok(rest.trim().to_owned());
@@ -59,10 +74,11 @@ impl Peer {
         eprint!("{complaints}");
         Err(anyhow!("no answer: {}", process::last_line(&complaints)))
     }
+}
 
-    fn running(&mut self) -> Result<&mut Running> {
-        self.0.as_mut().map_err(|error| anyhow!("{error:#}"))
-    }
+/// A peer, or once more the reason why it did not start.
+pub fn started<T>(peer: &mut Result<T>) -> Result<&mut T> {
+    peer.as_mut().map_err(|error| anyhow!("{error:#}"))
 }
 
 impl Running {
@@ -112,6 +128,9 @@ impl Bench {
     pub fn initramfs(&self, guest: &str) -> Result<PathBuf> {
         let busybox = self.engine.busybox()?.context("there is no busybox yet")?;
         let archive = self.path(format!("{guest}.cpio"));
+        if archive.exists() {
+            return Ok(archive);
+        }
         let mut build = self.command(self.peer_file("initramfs"));
         process::output(
             build
@@ -121,12 +140,27 @@ impl Bench {
         Ok(archive)
     }
 
+    /// A shell in plain QEMU, whose processor and kernel are as quick as the default guest's.
+    pub fn shell_guest(&self, devices: &[&str]) -> Result<Peer> {
+        let mut qemu = self.plain_qemu(&self.initramfs("shell")?)?;
+        let cpu = if self.accelerator() == "kvm" {
+            "host"
+        } else {
+            "Nehalem"
+        };
+        qemu.args(["-cpu", cpu, "-append", &format!("{APPEND} mitigations=off")]);
+        qemu.args(devices);
+        let mut guest = Peer::start(Ok(qemu));
+        guest.answer()?;
+        Ok(guest)
+    }
+
     /// QEMU with its default devices and the console on standard input and output.
-    pub fn plain_qemu(&self, initramfs: &std::path::Path) -> Result<Command> {
+    pub fn plain_qemu(&self, initramfs: &Path) -> Result<Command> {
         let mut qemu = self.command(self.engine.qemu()?);
         qemu.args(["-accel", self.accelerator(), "-m", "256", "-no-reboot"]);
         qemu.args(["-display", "none", "-serial", "stdio"]);
-        qemu.args(["-append", "console=ttyS0 quiet panic=-1 no_timer_check"]);
+        qemu.args(["-append", APPEND]);
         qemu.arg("-kernel").arg(&self.kernel);
         qemu.arg("-initrd").arg(initramfs);
         Ok(qemu)

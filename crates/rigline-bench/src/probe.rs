@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rigline::Machine;
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
-use crate::bench::deadline;
+use crate::bench::{deadline, exec};
 use crate::series::{Series, Unit, time, time_each};
 use crate::{Bench, process};
 
@@ -118,7 +118,7 @@ pub struct ProbedGuest {
 impl ProbedGuest {
     /// The guest has no shared libraries, so this program takes the host's along.
     pub fn boot(bench: &Bench) -> Result<Self> {
-        let machine = bench.boot()?;
+        let machine = bench.boot(&[])?;
         let listing = process::output(Command::new("ldd").arg(&bench.program))?;
         let libraries = || {
             listing
@@ -137,8 +137,7 @@ impl ProbedGuest {
     pub fn run(&self, probe: &str, count: u32) -> Result<f64> {
         let start = format!("{} --library-path {GUEST_FOLDER}", self.loader);
         let script = format!("{start} {GUEST_FOLDER}/rigline-bench probe {probe} {count}");
-        let output = (self.machine).exec(&rigline::Command::shell(script), &deadline())?;
-        result_in(&output.stdout()).with_context(|| output.stderr().into_owned())
+        result_in(&exec(&self.machine, &script)?)
     }
 }
 

@@ -47,8 +47,8 @@ pub fn watch(command: &mut Command) -> Result<Watched> {
     })
 }
 
-/// The share of a core that these processes use together while `work` runs.
-pub fn cores_used(pids: &[u32], work: impl FnOnce() -> Result<()>) -> Result<f64> {
+/// The share of a core that these processes use together over the next span of time.
+pub fn cores_used(pids: &[u32], span: Duration) -> Result<f64> {
     let used = || {
         let threads = pids
             .iter()
@@ -58,8 +58,8 @@ pub fn cores_used(pids: &[u32], work: impl FnOnce() -> Result<()>) -> Result<f64
     };
     let before = used();
     ensure!(before > 0.0, "this kernel keeps no schedstat");
-    let elapsed = time(work)?;
-    Ok((used() - before) / elapsed)
+    thread::sleep(span);
+    Ok((used() - before) / span.as_secs_f64())
 }
 
 /// The value on a `name: value` line.

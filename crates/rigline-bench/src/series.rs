@@ -21,6 +21,9 @@ pub enum Unit {
     BytesPerSecond,
     /// A share of one processor core.
     Cores,
+    LinesPerSecond,
+    /// Of mistakes.
+    Count,
 }
 
 impl Series {
@@ -51,10 +54,15 @@ impl Series {
     /// Measures once more. One failure voids the series, and nothing is measured after it.
     pub fn sample(&mut self, measure: impl FnOnce() -> Result<f64>) {
         if self.failure.is_none() {
-            match measure() {
-                Ok(value) => self.add(value),
-                Err(error) => self.failure = Some(format!("{error:#}")),
-            }
+            let outcome = measure().map(|value| self.add(value));
+            self.check(outcome);
+        }
+    }
+
+    /// Voids the series if what it measured turned out wrong.
+    pub fn check(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.failure = Some(format!("{error:#}"));
         }
     }
 
@@ -84,8 +92,8 @@ impl Unit {
     pub fn advantage(self, ours: f64, theirs: f64) -> f64 {
         match self {
             _ if ours == theirs => 1.0,
-            Self::BytesPerSecond => ours / theirs,
-            Self::Seconds | Self::Bytes | Self::Cores => theirs / ours,
+            Self::BytesPerSecond | Self::LinesPerSecond => ours / theirs,
+            Self::Seconds | Self::Bytes | Self::Cores | Self::Count => theirs / ours,
         }
     }
 
@@ -97,6 +105,8 @@ impl Unit {
             Self::Bytes => (value / 1e6, " MB"),
             Self::BytesPerSecond => (value / MIB as f64, " MiB/s"),
             Self::Cores => (value * 100.0, "% of a core"),
+            Self::LinesPerSecond => (value / 1e3, "k lines/s"),
+            Self::Count => return value.to_string(),
         };
         three_digits(scaled) + name
     }

@@ -29,6 +29,7 @@ pub enum Target {
     /// At most this much above the other figure.
     Adds(f64),
     AtMost(f64),
+    AtLeast(f64),
 }
 
 impl Table {
@@ -79,11 +80,13 @@ impl Row {
                 let sign = if excess < 0.0 { "" } else { "+" };
                 format!("{sign}{}", unit.show(excess))
             }),
-            _ => self.ratio().map(|ratio| three_digits(ratio) + "×"),
+            _ => (self.ratio().filter(|ratio| ratio.is_finite()))
+                .map(|ratio| three_digits(ratio) + "×"),
         };
         let target = self.target.map(|target| match target {
             Target::Ratio(ratio) => format!("≥ {}×", three_digits(ratio)),
             Target::Adds(most) => format!("≤ +{}", unit.show(most)),
+            Target::AtLeast(least) => format!("≥ {}", unit.show(least)),
             Target::AtMost(most) => format!("≤ {}", unit.show(most)),
         });
         [
@@ -101,6 +104,7 @@ impl Row {
             None => return "",
             Some(Target::Ratio(least)) => self.ratio().map(|ratio| ratio >= least),
             Some(Target::Adds(most)) => self.excess().map(|excess| excess <= most),
+            Some(Target::AtLeast(least)) => self.ours.median().ok().map(|ours| ours >= least),
             Some(Target::AtMost(most)) => self.ours.median().ok().map(|ours| ours <= most),
         };
         let to_floor = self.floor.as_ref().and_then(|floor| self.advantage(floor));

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::Group;
 use crate::bench::{PATIENCE, statement_times};
-use crate::peer::Peer;
+use crate::peer::{Peer, started};
 use crate::series::{MIB, Series, Unit, time};
 use crate::table::Target::{Adds, Ratio};
 use crate::{Bench, Table, process};
@@ -38,21 +38,26 @@ fn guest(bench: &Bench, table: &mut Table) -> Result<()> {
         (Copies::new(bench, "BOOT memory=3G", 1024)?, 1),
     ];
     for (copies, rounds) in &mut cases {
-        let [mut raw_in, mut raw_out, mut to_file] = Series::several(Unit::BytesPerSecond);
+        let [mut raw_in, mut raw_out, mut file_in, mut file_out] =
+            Series::several(Unit::BytesPerSecond);
         for _ in 0..*rounds {
-            raw_in.sample(|| channel.rate_in("/dev/null"));
+            raw_in.sample(|| started(&mut channel)?.rate_in("/dev/null"));
+            file_in.sample(|| started(&mut channel)?.rate_in("/file"));
             copies.sample(bench)?;
-            raw_out.sample(|| channel.rate_out());
-            to_file.sample(|| channel.rate_in("/file"));
+            raw_out.sample(|| started(&mut channel)?.rate_out("/dev/zero", io::sink()));
+            file_out.sample(|| started(&mut channel)?.rate_out("/file", tempfile::tempfile()?));
         }
-        let what = |way| format!("{} MiB {way} a guest", copies.mib);
-        let row = table.row(what("into"), &copies.upload);
-        row.against("raw channel", &raw_in).floor(&to_file);
-        row.target(Ratio(0.5));
-        let row = table.row(what("into"), &copies.upload);
-        row.against("raw channel into a file", &to_file);
-        let row = table.row(what("out of"), &copies.download);
-        row.against("raw channel", &raw_out).target(Ratio(0.5));
+        for (way, ours, raw, stored) in [
+            ("into", &copies.upload, raw_in, file_in),
+            ("out of", &copies.download, raw_out, file_out),
+        ] {
+            let what = format!("{} MiB {way} a guest", copies.mib);
+            let row = table.row(&what, ours).against("raw channel", &raw);
+            row.floor(&stored).target(Ratio(0.5));
+            table
+                .row(what, ours)
+                .against("raw channel into a file", &stored);
+        }
     }
     cases[2].0.compare_memory(&cases[0].0, "a guest", table);
     Ok(())
@@ -162,45 +167,47 @@ impl Copies {
 /// Plain QEMU, whose guest runs `dd` on a virtio-serial port.
 struct RawChannel {
     guest: Peer,
-    port: Result<UnixStream>,
+    port: UnixStream,
 }
 
 impl RawChannel {
-    fn start(bench: &Bench) -> Self {
-        let mut guest = Peer::start(bench.initramfs("channel").and_then(|initramfs| {
-            let mut qemu = bench.plain_qemu(&initramfs)?;
-            qemu.args(["-chardev", "socket,id=port,path=port,server=on,wait=off"]);
-            qemu.args(["-device", "virtio-serial-pci"]);
-            qemu.args(["-device", "virtserialport,chardev=port"]);
-            Ok(qemu)
-        }));
-        let port = guest.answer().and_then(|_| {
-            let port = UnixStream::connect(bench.path("port"))?;
-            port.set_read_timeout(Some(PATIENCE))?;
-            port.set_write_timeout(Some(PATIENCE))?;
-            // Until the guest has heard of the connection, it reads the end of a file.
-            guest.ask("sleep 0.2")?;
-            Ok(port)
-        });
-        Self { guest, port }
+    fn start(bench: &Bench) -> Result<Self> {
+        let mut guest = bench.shell_guest(&[
+            "-chardev",
+            "socket,id=port,path=port,server=on,wait=off",
+            "-device",
+            "virtio-serial-pci",
+            "-device",
+            "virtserialport,chardev=port",
+        ])?;
+        let port = UnixStream::connect(bench.path("port"))?;
+        port.set_read_timeout(Some(PATIENCE))?;
+        port.set_write_timeout(Some(PATIENCE))?;
+        // A write returns once the guest has heard of the connection.
+        guest.shell("until [ -e /dev/vport0p1 ]; do sleep 0.1; done; exec 3<>/dev/vport0p1")?;
+        guest.shell("echo >&3")?;
+        (&port).read_exact(&mut [0])?;
+        Ok(Self { guest, port })
     }
 
     fn rate_in(&mut self, file: &str) -> Result<f64> {
-        let rate = self.rate(&format!("iflag=fullblock of={file} <&3"), write_zeros)?;
-        self.guest.ask("rm -f /file")?;
-        Ok(rate)
+        self.guest.shell("rm -f /file")?;
+        self.rate(&format!("iflag=fullblock of={file} <&3"), write_zeros)
     }
 
-    fn rate_out(&mut self) -> Result<f64> {
-        self.rate("if=/dev/zero >&3", discard)
+    fn rate_out(&mut self, file: &str, sink: impl Write) -> Result<f64> {
+        self.rate(&format!("if={file} >&3"), |port| receive(port, sink))
     }
 
-    fn rate(&mut self, operands: &str, ours: fn(&UnixStream) -> io::Result<()>) -> Result<f64> {
-        let port = self.port.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+    fn rate(
+        &mut self,
+        operands: &str,
+        ours: impl FnOnce(&UnixStream) -> io::Result<()>,
+    ) -> Result<f64> {
         let count = RAW_BYTES / BLOCK as u64;
         let seconds = time(|| {
             (self.guest).send(format_args!("dd bs={BLOCK} count={count} {operands}"))?;
-            ours(port)?;
+            ours(&self.port)?;
             ensure!(self.guest.answer()? == "0", "dd failed");
             Ok(())
         })?;
@@ -212,7 +219,7 @@ fn socket_pair_rate() -> Result<f64> {
     let (near, far) = UnixStream::pair()?;
     let seconds = time(|| {
         thread::spawn(move || write_zeros(&far));
-        discard(&near)
+        receive(&near, io::sink())
     })?;
     Ok(RAW_BYTES as f64 / seconds)
 }
@@ -222,7 +229,10 @@ fn write_zeros(mut socket: &UnixStream) -> io::Result<()> {
     ((0..RAW_BYTES).step_by(BLOCK)).try_for_each(|_| socket.write_all(&block))
 }
 
-fn discard(mut socket: &UnixStream) -> io::Result<()> {
+fn receive(mut socket: &UnixStream, mut sink: impl Write) -> io::Result<()> {
     let mut block = vec![0; BLOCK];
-    ((0..RAW_BYTES).step_by(BLOCK)).try_for_each(|_| socket.read_exact(&mut block))
+    (0..RAW_BYTES).step_by(BLOCK).try_for_each(|_| {
+        socket.read_exact(&mut block)?;
+        sink.write_all(&block)
+    })
 }

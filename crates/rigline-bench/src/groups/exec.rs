@@ -1,10 +1,9 @@
 //! What one more command costs in a guest that is running.
 
-use anyhow::{Result, ensure};
-use rigline::{Command, Machine};
+use anyhow::Result;
 
 use super::Group;
-use crate::bench::deadline;
+use crate::bench::exec;
 use crate::peer::Peer;
 use crate::probe::ProbedGuest;
 use crate::series::{Series, Unit, time, time_each};
@@ -41,7 +40,7 @@ fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         smolvm.sample(|| peer.ask(15));
         steps.sample(|| bench.time_per_round(2 * COMMANDS, script));
         spawned.sample(|| guest.run("spawn", COMMANDS));
-        library.sample(|| time_each(COMMANDS, |_| exec(&guest.machine, "true")));
+        library.sample(|| time_each(COMMANDS, |_| exec(&guest.machine, "true").map(drop)));
         looped.sample(|| Ok(time(|| exec(&guest.machine, &shell_loop))? / f64::from(COMMANDS)));
     }
     for (what, ours) in [
@@ -59,11 +58,5 @@ fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         let row = table.row(what, ours).against("SmolVM's `run`", &smolvm);
         row.floor(&spawned).target(Ratio(8.0));
     }
-    Ok(())
-}
-
-fn exec(machine: &Machine, script: &str) -> Result<()> {
-    let output = machine.exec(&Command::shell(script), &deadline())?;
-    ensure!(output.code() == 0, "`{script}`: {}", output.stderr());
     Ok(())
 }

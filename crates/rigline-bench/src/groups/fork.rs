@@ -62,7 +62,7 @@ fn first_command(bench: &Bench, table: &mut Table) -> Result<()> {
 }
 
 fn after_first_command(bench: &Bench) -> Result<rigline::Machine> {
-    let machine = bench.boot()?;
+    let machine = bench.boot(&[])?;
     machine.exec(&rigline::Command::new("true"), &deadline())?;
     Ok(machine)
 }
@@ -95,10 +95,7 @@ fn idle(bench: &Bench, table: &mut Table) -> Result<()> {
     let machine = after_first_command(bench)?;
     let qemu = machine.qemu_pid().context("the guest has ended")?;
     sleep(Duration::from_secs(2));
-    let cores = process::cores_used(&[qemu, std::process::id()], || {
-        sleep(Duration::from_secs(5));
-        Ok(())
-    })?;
+    let cores = process::cores_used(&[qemu, std::process::id()], Duration::from_secs(5))?;
     for kind in ["Private_Dirty", "Anonymous"] {
         let bytes = process::bytes_in(&format!("/proc/{qemu}/smaps_rollup"), kind)?;
         let what = format!("An idle fork's memory, `{kind}`");

@@ -1,0 +1,129 @@
+//! Finding pictures and reading console text in saved screens.
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use rigline::display::{DEFAULT_THRESHOLD, Frame, Match, Rect, Template, load_frame};
+
+use super::Group;
+use crate::peer::Peer;
+use crate::series::{Series, Unit, time};
+use crate::table::Target::{AtMost, Ratio};
+use crate::{Bench, Table, screens};
+
+pub const GROUP: Group = Group {
+    name: "vision",
+    needs: &[
+        screens::INSTALLER,
+        "debian tesseract-ocr",
+        "pypi opencv-python-headless",
+    ],
+    run: |bench, table| {
+        images(bench, table)?;
+        console_text(bench, table)
+    },
+};
+
+/// The part of each page that screens are tiled from.
+const TILE: Rect = Rect::new(0, 0, 800, 600);
+
+/// Two rows of the first page's list.
+const TARGET: Rect = Rect::new(20, 272, 160, 40);
+
+/// OpenCV adds up in single precision.
+const SCORE_TOLERANCE: f64 = 1e-3;
+
+fn images(bench: &Bench, table: &mut Table) -> Result<()> {
+    let pages = screens::installer_pages(bench)?;
+    let pages = Result::<Vec<_>, _>::from_iter(pages.iter().map(|path| load_frame(path)))?;
+    let pages = Vec::from_iter(pages.iter().map(|page| page.crop(TILE)));
+    let (home, others) = pages.split_first().context("there is no page")?;
+    let picture = home.crop(TARGET).to_png();
+    fs::write(bench.path("target.png"), &picture)?;
+    let template = Template::from_png(&picture)?;
+    let mut opencv = Peer::start(Ok(bench.python("opencv_search.py")));
+    for (width, height) in [(800, 600), (1920, 1080), (3840, 2160)] {
+        for (state, home) in [("present", Some(home)), ("absent", None)] {
+            let screen = tiled(width, height, others, home)?;
+            fs::write(bench.path("screen.png"), screen.to_png())?;
+            let search = || template.best(&screen, screen.bounds()).context("no room");
+            let best = search()?;
+            let is_found = best.score >= DEFAULT_THRESHOLD;
+            ensure!(is_found == home.is_some(), "{state}, yet found {best:?}");
+
+            let [mut ours, mut theirs] = Series::several(Unit::Seconds);
+            let answer = opencv.request("load screen.png target.png");
+            for _ in 0..7 {
+                ours.sample(|| time(search));
+                theirs.sample(|| opencv.ask("time"));
+            }
+            if let Ok(answer) = answer {
+                ours.check(agree(&template, &screen, &best, &answer));
+            }
+            let row = table.row(format!("Image search, {width}×{height}, {state}"), &ours);
+            row.against("OpenCV", &theirs).target(Ratio(4.0));
+        }
+    }
+    Ok(())
+}
+
+/// A large screen made of pages. `home` takes the last place that is whole.
+fn tiled(width: usize, height: usize, pages: &[Frame], home: Option<&Frame>) -> Result<Frame> {
+    let mut screen = Frame::new(width, height)?;
+    let (page_width, page_height) = (pages[0].width(), pages[0].height());
+    let last_whole = (width / page_width - 1, height / page_height - 1);
+    for y in 0..height {
+        let row = y / page_height;
+        for (column, part) in screen.row_mut(y).chunks_mut(page_width).enumerate() {
+            let page = home.filter(|_| (column, row) == last_whole);
+            let page = page.unwrap_or(&pages[(column + row) % pages.len()]);
+            part.copy_from_slice(&page.row(y % page_height)[..part.len()]);
+        }
+    }
+    Ok(screen)
+}
+
+/// Pages repeat, so OpenCV may name another place that has exactly the best score.
+fn agree(template: &Template, screen: &Frame, best: &Match, answer: &str) -> Result<()> {
+    let (x, y, score): (usize, usize, f64) = serde_json::from_str(answer)?;
+    let (width, height) = template.size();
+    let there = template.best(screen, Rect::new(x, y, width, height));
+    let is_same_place = there.is_some_and(|there| there.score == best.score);
+    let is_same = is_same_place && (score - best.score).abs() <= SCORE_TOLERANCE;
+    ensure!(is_same, "OpenCV found {answer}, and rigline {best:?}");
+    Ok(())
+}
+
+fn console_text(bench: &Bench, table: &mut Table) -> Result<()> {
+    for screens::Console {
+        name,
+        picture,
+        text,
+    } in screens::consoles(bench)?
+    {
+        let readers: [&dyn Fn() -> Result<String>; 2] = [&|| screens::read(&picture), &|| {
+            screens::tesseract(bench, &picture)
+        }];
+        let mut times = Series::several::<2>(Unit::Seconds);
+        let mut mistakes = Series::several::<2>(Unit::Count);
+        for _ in 0..7 {
+            for (read, times) in readers.iter().zip(&mut times) {
+                times.sample(|| time(read));
+            }
+        }
+        for (read, mistakes) in readers.iter().zip(&mut mistakes) {
+            mistakes.sample(|| Ok(strsim::levenshtein(&plain(&read()?), &plain(&text)) as f64));
+        }
+        let row = table.row(format!("Reading a {name} console"), &times[0]);
+        row.against("Tesseract", &times[1]).target(Ratio(50.0));
+        let total = plain(&text).len();
+        let row = table.row(format!("Wrong characters of its {total}"), &mistakes[0]);
+        row.against("Tesseract", &mistakes[1]).target(AtMost(0.0));
+    }
+    Ok(())
+}
+
+/// Tesseract does not keep the layout, so it is not held against it.
+fn plain(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
