@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2094
 # Runs "$2"... after the set-up in $1. The guest agent reports an exit only once both outputs are
 # closed, which a background child would prevent, so they pass through relays that can be ended.
 pipes=$(mktemp -d) && mkfifo "$pipes/out" "$pipes/err" || exit 126

@@ -7,13 +7,19 @@ mod harness;
 
 mod cache;
 mod cases;
+#[cfg(feature = "slow-tests")]
+mod debian;
 mod documents;
 mod exec;
 mod files;
 mod forks;
+mod guests;
 mod host;
 mod power;
 mod reports;
+mod screens;
+mod setups;
+mod sharing;
 mod shell;
 mod signals;
 mod snapshots;

@@ -10,6 +10,7 @@
 #[macro_use]
 mod machines;
 mod process;
+mod roots;
 mod sandbox;
 mod wildcards;
 
