@@ -3,6 +3,7 @@
 mod capability;
 mod power;
 mod stats;
+mod supervision;
 
 use std::fmt;
 use std::net::Ipv4Addr;

@@ -74,6 +74,13 @@ impl Reads {
         });
     }
 
+    /// Drops what was recorded in a folder that the work itself filled.
+    pub fn forget(&self, folder: &Path) {
+        self.0.lock().retain(|input, _| {
+            !matches!(input, Input::Tree(path) | Input::Entry(path) if path.starts_with(folder))
+        });
+    }
+
     /// The first reading counts, so a change while the script runs makes the entry stale.
     fn record(&self, input: Input, variable: impl Fn(&str) -> Option<String>) {
         (self.0.lock().entry(input)).or_insert_with_key(|input| input.stamp("", &variable));

@@ -37,7 +37,7 @@ pub struct Spec {
     pub floppy: Option<PathBuf>,
     /// A kernel: for `rootfs` or `container` if there is one, and else to boot as it is.
     pub kernel: Option<PathBuf>,
-    /// The initial RAM disk for a kernel that is booted as it is.
+    /// The initial RAM disk for `kernel`.
     pub initrd: Option<PathBuf>,
     /// More for the kernel's command line.
     pub append: Option<String>,
@@ -57,6 +57,8 @@ pub struct Spec {
     pub setups: Vec<Arc<dyn Setup>>,
     /// Hardware for guests that are particular about it.
     pub devices: Devices,
+    /// A folder that keeps its disks and snapshots, for [`Engine::define`](crate::Engine::define).
+    pub home: Option<PathBuf>,
 }
 
 /// An OCI image, and what to change about its process.
@@ -172,8 +174,11 @@ impl Spec {
                 "initrd= needs the kernel that it is for; add kernel=",
             ),
             (
-                self.initrd.is_some() && self.container.is_some(),
-                "a container boots from rigline's own initrd; leave out initrd=",
+                self.initrd.is_some()
+                    && self.has_agent()
+                    && self.image.is_none()
+                    && !self.has_built_root(),
+                "the agent cannot be added to your own initrd alone; add rootfs=, or leave out agent=",
             ),
             (
                 self.append.is_some() && self.boots_from_firmware(),

@@ -9,12 +9,15 @@ mod console;
 mod disks;
 mod frozen;
 mod greeting;
+mod home;
 mod plan;
 mod power;
 mod run;
 mod screen;
 mod shares;
 mod snapshot;
+mod stored;
+mod supervision;
 mod symptoms;
 mod terminals;
 mod workload;
@@ -58,6 +61,10 @@ pub(crate) struct Vm {
     /// Held by whoever starts, saves or replaces a run.
     transition: Mutex<()>,
     snapshots: Mutex<BTreeMap<String, Arc<Snapshot>>>,
+    /// Where its disks and snapshots are, if they outlast it.
+    home: std::sync::OnceLock<home::Home>,
+    /// The exit code of its container's process, until a lab takes it.
+    workload_exit: Mutex<Option<i32>>,
 }
 
 /// What a machine is for.
@@ -163,6 +170,8 @@ impl Vm {
             changed: Condvar::new(),
             transition: Mutex::default(),
             snapshots: Mutex::default(),
+            home: Default::default(),
+            workload_exit: Mutex::default(),
         })
     }
 

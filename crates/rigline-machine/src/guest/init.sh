@@ -1,8 +1,11 @@
-#!/bin/sh
-# Process 1 of the default guest, until it hands over to the agent.
+# shellcheck shell=sh
+# Process 1 of a guest that rigline makes, until it hands over. The first line is added to it.
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export HOME=/root USER=root LOGNAME=root SHELL=/bin/sh
+usual_path=$PATH
+PATH=/rigline/bin:$PATH
 
+mkdir -p /proc /sys /dev
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev
@@ -20,10 +23,11 @@ for module in /rigline/*.ko; do
     [ -e "$module" ] && insmod "$module"
 done
 
-if [ -e /rigline/init ]; then
+if [ -e /rigline/takeover ]; then
     # shellcheck source=/dev/null
     . /rigline/switch.sh
 fi
+PATH=$usual_path
 cd /root || exit
 if [ -x /rigline/rigline-agent ]; then
     exec /rigline/rigline-agent

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
 use cpio::NewcBuilder;
 use cpio::newc::ModeFileType;
@@ -23,6 +24,8 @@ pub(crate) struct Takeover {
     /// The kind of init, and its path.
     init: String,
     needs_shell: bool,
+    /// The user's own initrd, which does the mounting once ours has prepared the root.
+    initrd: Option<PathBuf>,
 }
 
 impl Takeover {
@@ -39,11 +42,16 @@ impl Takeover {
             _ => "none\n".to_owned(),
         };
         let needs_shell = !root.has_shell;
-        Self { init, needs_shell }
+        let initrd = spec.initrd.clone();
+        Self {
+            init,
+            needs_shell,
+            initrd,
+        }
     }
 }
 
-const FOLDERS: &str = "bin dev etc home lib mnt opt proc rigline root run sbin srv sys usr \
+const FOLDERS: &str = "dev etc home lib mnt opt proc root run sbin srv sys usr \
                        usr/local usr/local/bin usr/local/sbin var var/lib var/log";
 
 const TEXTS: [(&str, &str); 3] = [
@@ -75,8 +83,18 @@ pub(super) fn build(
     let applets = busybox::applets(path).map_err(HostError::file("busybox", path))?;
     let modules = kernel::modules(&parts.kernel.path, MODULES)?;
 
+    // The kernel unpacks one archive after another, each at a multiple of four bytes.
+    let own_initrd = takeover
+        .as_ref()
+        .and_then(|takeover| takeover.initrd.as_ref());
+    let read = |path| fs::read(path).map_err(HostError::file("initrd", path));
+    let mut before = own_initrd.map(read).transpose()?.unwrap_or_default();
+    before.resize(before.len().next_multiple_of(4), 0);
+    // Beside the user's files, ours keep to their own folder.
+    let (tools, is_whole) = own_initrd.map_or(("bin", true), |_| ("rigline/bin", false));
+
     let write = || {
-        let mut archive = BufWriter::new(agent::memory_file("initramfs", &[])?);
+        let mut archive = BufWriter::new(agent::memory_file("initramfs", &before)?);
         let mut add = |kind, name: &str, mode, content: &[u8]| {
             let length = content.len().try_into().map_err(io::Error::other)?;
             let header = NewcBuilder::new(name).mode(mode).set_mode_file_type(kind);
@@ -84,22 +102,32 @@ pub(super) fn build(
             entry.write_all(content)?;
             entry.finish().map(drop)
         };
-        for folder in FOLDERS.split(' ') {
+        for folder in ["rigline", tools] {
             add(Directory, folder, 0o755, &[])?;
         }
-        for folder in ["tmp", "var/tmp"] {
-            add(Directory, folder, 0o1777, &[])?;
+        if is_whole {
+            for folder in FOLDERS.split(' ') {
+                add(Directory, folder, 0o755, &[])?;
+            }
+            for folder in ["tmp", "var/tmp"] {
+                add(Directory, folder, 0o1777, &[])?;
+            }
+            for (name, text) in TEXTS {
+                add(Regular, name, 0o644, text.as_bytes())?;
+            }
+            for (name, target) in LINKS {
+                add(Symlink, name, 0o777, target.as_bytes())?;
+            }
         }
-        for (name, text) in TEXTS {
-            add(Regular, name, 0o644, text.as_bytes())?;
-        }
-        for (name, target) in LINKS {
-            add(Symlink, name, 0o777, target.as_bytes())?;
-        }
-        add(Regular, "init", 0o755, INIT.as_bytes())?;
-        add(Regular, "bin/busybox", 0o755, &busybox)?;
+        add(
+            Regular,
+            "rigline/init",
+            0o755,
+            format!("#!/{tools}/sh\n{INIT}").as_bytes(),
+        )?;
+        add(Regular, &format!("{tools}/busybox"), 0o755, &busybox)?;
         for applet in applets.iter().filter(|name| *name != "busybox") {
-            add(Symlink, &format!("bin/{applet}"), 0o777, b"busybox")?;
+            add(Symlink, &format!("{tools}/{applet}"), 0o777, b"busybox")?;
         }
         for (order, module) in modules.iter().enumerate() {
             let name = format!("rigline/{order:02}-{}.ko", module.name);
@@ -108,8 +136,11 @@ pub(super) fn build(
         if has_agent {
             add(Regular, "rigline/rigline-agent", 0o755, agent::PROGRAM)?;
         }
-        if let Some(Takeover { init, needs_shell }) = takeover {
-            add(Regular, "rigline/init", 0o644, init.as_bytes())?;
+        if let Some(Takeover {
+            init, needs_shell, ..
+        }) = &takeover
+        {
+            add(Regular, "rigline/takeover", 0o644, init.as_bytes())?;
             add(Regular, "rigline/switch.sh", 0o644, SWITCH.as_bytes())?;
             add(
                 Regular,
@@ -123,7 +154,7 @@ pub(super) fn build(
                 0o644,
                 seed::UNIT.as_bytes(),
             )?;
-            if needs_shell {
+            if *needs_shell {
                 add(Regular, "rigline/needs-shell", 0o644, &[])?;
             }
         }

@@ -87,14 +87,14 @@ impl Machine {
     /// Saves the machine as it is, with its processes and terminals, for as long as it lives.
     pub fn snapshot(&self, name: &str, deadline: &Deadline) -> Result<(), Error> {
         self.record("snapshot", name, || {
-            self.vm(Snapshots)?.snapshot(name, deadline)
+            self.vm(Snapshots)?.snapshot(name, &|| (), deadline)
         })
     }
 
     /// Goes back to a snapshot, whatever state the machine is in. Its clock is then set right.
     pub fn restore(&self, name: &str, deadline: &Deadline) -> Result<(), Error> {
         self.record("restore", name, || {
-            self.vm(Snapshots)?.restore(name, deadline)
+            self.vm(Snapshots)?.restore(name, &|| (), deadline)
         })
     }
 

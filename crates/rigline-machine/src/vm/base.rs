@@ -47,6 +47,15 @@ impl Vm {
         self.fork_entry(&rebuilt, &renewed(Duration::MAX))
     }
 
+    /// A key that covers all that this machine starts from.
+    pub fn origin(&self, deadline: &Deadline) -> Result<String, ErrorKind> {
+        let base = match self.plan.spec.setups.as_slice() {
+            [] => None,
+            setups => self.base(setups, deadline)?,
+        };
+        Ok(base.map_or(self.plan.key.name(), |entry| entry.name()))
+    }
+
     fn fork_entry(
         self: &Arc<Self>,
         entry: &Arc<Entry>,

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use rigline_qemu::Layer;
@@ -49,6 +50,26 @@ impl Overlays {
         Ok(copied)
     }
 
+    /// Copies every layer into a folder, and gives the number of each drive's.
+    pub fn store(&self, folder: &Path) -> io::Result<Vec<usize>> {
+        for (drive, overlays) in self.0.iter().enumerate() {
+            for (layer, overlay) in overlays.iter().enumerate() {
+                copy_sparse(overlay, &File::create(folder.join(layer_name(drive, layer)))?)?;
+            }
+        }
+        Ok(self.0.iter().map(Vec::len).collect())
+    }
+
+    /// Opens what [`Overlays::store`] wrote.
+    pub fn open(folder: &Path, layer_counts: &[usize]) -> io::Result<Self> {
+        let layers = |(drive, count): (usize, &usize)| {
+            let open = |layer| File::open(folder.join(layer_name(drive, layer))).map(Arc::new);
+            (0..*count).map(open).collect()
+        };
+        let drives = layer_counts.iter().enumerate().map(layers);
+        drives.collect::<io::Result<_>>().map(Self)
+    }
+
     /// Each drive's layers, for QEMU.
     pub fn over(&self, media: &[Medium]) -> Vec<Vec<Layer>> {
         let layer = |file: &Arc<File>| Layer {
@@ -64,6 +85,10 @@ impl Overlays {
         };
         self.0.iter().zip(media).map(stack).collect()
     }
+}
+
+fn layer_name(drive: usize, layer: usize) -> String {
+    format!("disk-{drive}-{layer}")
 }
 
 /// Takes time for what the file holds, not for its size, and none where files can share blocks.

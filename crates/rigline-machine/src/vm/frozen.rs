@@ -40,7 +40,10 @@ pub(super) struct Frozen {
 }
 
 /// What the host knew of the guest. The default is that of one that has yet to boot.
+///
+/// Stored snapshots hold this, so a field may be added but never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Facts {
     pub next_channel: ChannelId,
     pub has_only_qemu_agent: bool,
@@ -65,16 +68,11 @@ impl Frozen {
         let copy = |file: &File, name: &str| copy_sparse(file, &File::create(folder.join(name))?);
         copy(&self.state, STATE)?;
         self.ram.iter().try_for_each(|ram| copy(ram, RAM))?;
-        for (drive, overlays) in self.overlays.0.iter().enumerate() {
-            for (layer, overlay) in overlays.iter().enumerate() {
-                copy(overlay, &layer_name(drive, layer))?;
-            }
-        }
         fs::write(folder.join(CONSOLE), &self.console.log)?;
         let stored = Stored {
             facts: self.facts.clone(),
             has_ram: self.ram.is_some(),
-            layer_counts: self.overlays.0.iter().map(Vec::len).collect(),
+            layer_counts: self.overlays.store(folder)?,
         };
         fs::write(folder.join(FACTS), serde_json::to_vec(&stored)?)
     }
@@ -83,17 +81,11 @@ impl Frozen {
     pub fn open(folder: &Path, base: Option<Arc<Entry>>) -> io::Result<Self> {
         let stored: Stored = serde_json::from_slice(&fs::read(folder.join(FACTS))?)?;
         let open = |name: &str| File::open(folder.join(name)).map(Arc::new);
-        let layers = |(drive, count): (usize, &usize)| {
-            (0..*count)
-                .map(|layer| open(&layer_name(drive, layer)))
-                .collect()
-        };
-        let overlays = stored.layer_counts.iter().enumerate().map(layers);
         Ok(Self {
             facts: stored.facts,
             state: File::open(folder.join(STATE))?,
             ram: stored.has_ram.then(|| open(RAM)).transpose()?,
-            overlays: Overlays(overlays.collect::<io::Result<_>>()?),
+            overlays: Overlays::open(folder, &stored.layer_counts)?,
             console: SavedConsole {
                 log: fs::read(folder.join(CONSOLE))?,
                 terminal: None,
@@ -102,8 +94,4 @@ impl Frozen {
             base,
         })
     }
-}
-
-fn layer_name(drive: usize, layer: usize) -> String {
-    format!("disk-{drive}-{layer}")
 }

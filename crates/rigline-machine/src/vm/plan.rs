@@ -14,7 +14,7 @@ use rigline_protocol::AGENT_PORT;
 use rigline_qemu::{Accelerator, Card, CommandLine, Hardware, Start};
 use rigline_wait::Deadline;
 
-pub(super) use media::{Media, Medium};
+pub(super) use media::{Media, Medium, ROOT};
 
 use crate::guest::{Parts, Takeover};
 use crate::{Acceleration, Engine, ErrorKind, HostError, Spec, agent};
@@ -34,7 +34,8 @@ const THROWAWAY_APPEND: &str =
 const DEFAULT_GUEST_APPEND: &str =
     "lsm=landlock,yama psi=0 sysctl.vm.compaction_proactiveness=0 sysctl.vm.stat_interval=60";
 
-const BUILT_ROOT_APPEND: &str = "root=/dev/vda rw net.ifnames=0 systemd.firstboot=off";
+const BUILT_ROOT_APPEND: &str =
+    "root=/dev/vda rw init=/usr/local/sbin/rigline-init net.ifnames=0 systemd.firstboot=off";
 
 /// Some boot loaders reset the machine if it has no graphics card at all.
 const UNWATCHED_VIDEO: [&str; 2] = ["-device", "VGA,vgamem_mb=4"];
@@ -75,12 +76,12 @@ impl Plan {
         deadline: &Deadline,
     ) -> Result<Self, ErrorKind> {
         let qemu = engine.qemu()?;
-        let is_as_it_is = spec.initrd.is_some()
-            || spec.image.is_some()
-            || !(spec.has_built_root() || spec.has_agent());
+        let has_own_system = spec.initrd.is_some() || spec.image.is_some() || !spec.has_agent();
         let system = match &spec.kernel {
             _ if spec.boots_from_firmware() => System::Drives,
-            Some(kernel) if is_as_it_is => System::Kernel(kernel.clone()),
+            Some(kernel) if has_own_system && !spec.has_built_root() => {
+                System::Kernel(kernel.clone())
+            }
             kernel => System::Ours(Parts::gather(engine, kernel.as_deref(), deadline)?),
         };
         let media = Media::gather(engine, spec, !nics.is_empty(), &system, deadline)?;
@@ -147,7 +148,9 @@ impl Plan {
 
     fn append(&self) -> String {
         let mut words = vec![COMMON_APPEND];
-        words.extend(self.is_ours().then_some(THROWAWAY_APPEND));
+        if self.is_ours() {
+            words.extend(["rdinit=/rigline/init", THROWAWAY_APPEND]);
+        }
         if self.spec.has_built_root() {
             words.push(BUILT_ROOT_APPEND);
         } else if self.is_ours() {

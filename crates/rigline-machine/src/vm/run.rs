@@ -73,7 +73,7 @@ impl Vm {
             entry,
             media: &self.overlays.lock().over(&self.plan.media.drives),
             cables: &cables.unwrap_or_default(),
-            is_durable: false,
+            is_durable: self.home.get().is_some(),
         };
         let (qemu, mut ports) = Qemu::spawn(&self.plan.qemu, &self.plan.hardware, &start)?;
 

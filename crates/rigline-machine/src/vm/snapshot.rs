@@ -1,5 +1,6 @@
 //! Saves a running machine, and starts runs from what was saved.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -35,22 +36,54 @@ pub fn check_snapshot_name(name: &str) -> Result<(), ErrorKind> {
 }
 
 impl Vm {
-    pub fn snapshot(&self, name: &str, deadline: &Deadline) -> Result<(), ErrorKind> {
+    /// Saves the machine. It calls `meet` before it runs on.
+    pub fn snapshot(&self, name: &str, meet: &dyn Fn(), deadline: &Deadline) -> Result<(), ErrorKind> {
         check_snapshot_name(name)?;
-        let snapshot = match self.freeze_and_go_on(deadline) {
-            Err(ErrorKind::NotRunning) => Snapshot::Off(self.overlays.lock().copied(&self.engine)?),
-            other => Snapshot::Running(Box::new(other?)),
+        let keep = |frozen: Option<Frozen>, go_on: &dyn Fn()| {
+            if let Some(home) = self.home.get() {
+                return home.store_snapshot(name, &self.plan, frozen, go_on);
+            }
+            let overlays = self.overlays.lock().copied(&self.engine)?;
+            let snapshot = match frozen {
+                Some(frozen) => Snapshot::Running(Box::new(Frozen { overlays, ..frozen })),
+                None => Snapshot::Off(overlays),
+            };
+            (self.snapshots.lock()).insert(name.to_owned(), Arc::new(snapshot));
+            Ok(())
         };
-        (self.snapshots.lock()).insert(name.to_owned(), Arc::new(snapshot));
-        Ok(())
+        let transition = self.transition.lock();
+        if self.phase.lock().run().is_none() {
+            return keep(None, &|| ());
+        }
+        drop(transition);
+        self.while_frozen(meet, deadline, |frozen, go_on| keep(Some(frozen), go_on))
     }
 
-    pub fn restore(self: &Arc<Self>, name: &str, deadline: &Deadline) -> Result<(), ErrorKind> {
-        let snapshot = self.snapshots.lock().get(name).cloned();
-        let snapshot = snapshot.ok_or_else(|| self.no_snapshot(name))?;
+    /// Goes back to a snapshot. It calls `meet` once it has stopped.
+    pub fn restore(
+        self: &Arc<Self>,
+        name: &str,
+        meet: &dyn Fn(),
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
+        self.check_has_snapshot(name)?;
         let _transition = self.transition.lock();
         self.stop_run("the machine was restored");
-        match &*snapshot {
+        meet();
+        if let Some(home) = self.home.get() {
+            return self.restore_stored(home, name, deadline);
+        }
+        let snapshot = self.snapshots.lock().get(name).cloned();
+        self.go_back_to(&*snapshot.ok_or_else(|| self.no_snapshot(name))?, deadline)
+    }
+
+    /// No run may be current.
+    pub(super) fn go_back_to(
+        self: &Arc<Self>,
+        snapshot: &Snapshot,
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
+        match snapshot {
             Snapshot::Running(frozen) => return self.thaw(frozen, None, deadline),
             Snapshot::Off(overlays) => *self.overlays.lock() = overlays.copied(&self.engine)?,
         }
@@ -58,16 +91,24 @@ impl Vm {
     }
 
     pub fn snapshot_names(&self) -> Vec<String> {
-        self.snapshots.lock().keys().cloned().collect()
+        match self.home.get() {
+            Some(home) => home.snapshot_names(),
+            None => self.snapshots.lock().keys().cloned().collect(),
+        }
     }
 
     pub fn delete_snapshot(&self, name: &str) -> Result<(), ErrorKind> {
-        let removed = self.snapshots.lock().remove(name);
-        removed.map(drop).ok_or_else(|| self.no_snapshot(name))
+        self.check_has_snapshot(name)?;
+        let _transition = self.transition.lock();
+        self.snapshots.lock().remove(name);
+        (self.home.get()).map_or(Ok(()), |home| home.delete_snapshot(name))
     }
 
     pub fn fork(&self, name: &str, deadline: &Deadline) -> Result<Arc<Self>, ErrorKind> {
-        let mut frozen = self.freeze_and_go_on(deadline)?;
+        let mut frozen = self.while_frozen(&|| (), deadline, |frozen, _| {
+            let overlays = frozen.overlays.copied(&self.engine)?;
+            Ok(Frozen { overlays, ..frozen })
+        })?;
         frozen.terminals.clear();
         frozen.console.terminal = None;
         let cabling = self
@@ -99,21 +140,28 @@ impl Vm {
         Ok(stored.map_err(|error| self.engine.cache().error(error))?)
     }
 
-    fn freeze_and_go_on(&self, deadline: &Deadline) -> Result<Frozen, ErrorKind> {
+    /// Pauses and saves the machine for `keep`, which can let it go on once it has the disks.
+    fn while_frozen<T>(
+        &self,
+        meet: &dyn Fn(),
+        deadline: &Deadline,
+        keep: impl FnOnce(Frozen, &dyn Fn()) -> Result<T, ErrorKind>,
+    ) -> Result<T, ErrorKind> {
         let run = self.wait_ready(deadline)?;
         let _transition = self.transition.lock();
-        let frozen = self
-            .freeze(&run, Ram::Included, deadline)
-            .and_then(|frozen| {
-                let overlays = frozen.overlays.copied(&self.engine)?;
-                Ok(Frozen { overlays, ..frozen })
+        let resumed = OnceCell::new();
+        let go_on = || {
+            resumed.get_or_init(|| {
+                meet();
+                // Even after an interrupt, since clean-up needs the machine.
+                run.qemu.resume(&Deadline::after(deadline.limit()))?;
+                // The guest's clock stood still meanwhile.
+                run.set_clock(deadline)
             });
-        // Even after an interrupt, since clean-up needs the machine.
-        let resumed = run.qemu.resume(&Deadline::after(deadline.limit()));
-        let frozen = frozen?;
-        resumed?;
-        // The guest's clock stood still meanwhile.
-        run.set_clock(deadline).map(|()| frozen)
+        };
+        let kept = (self.freeze(&run, Ram::Included, deadline)).and_then(|it| keep(it, &go_on));
+        go_on();
+        kept.and_then(|kept| resumed.into_inner().transpose().map(|_| kept))
     }
 
     /// Pauses `run` and saves it, while nothing is on its way to or from the guest. The result
@@ -167,7 +215,10 @@ impl Vm {
         hostname: Option<&str>,
         deadline: &Deadline,
     ) -> Result<(), ErrorKind> {
+        let current = self.overlays.lock().clone();
         *self.overlays.lock() = match (&self.role, &frozen.base) {
+            // A home has put its own disks in place.
+            _ if self.home.get().is_some() => current,
             (Role::Ordinary, Some(_)) => frozen
                 .overlays
                 .stacked(&self.plan.media.drives, &self.engine)?,
@@ -215,6 +266,11 @@ impl Vm {
         }
         run.assume(hostname, keep, deadline)?;
         self.prepare(run, deadline)
+    }
+
+    fn check_has_snapshot(&self, name: &str) -> Result<(), ErrorKind> {
+        let is_known = self.snapshot_names().iter().any(|known| known == name);
+        is_known.then_some(()).ok_or_else(|| self.no_snapshot(name))
     }
 
     fn no_snapshot(&self, name: &str) -> ErrorKind {

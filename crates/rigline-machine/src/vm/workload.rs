@@ -97,13 +97,16 @@ fn relay(vm: &Weak<Vm>, channel: &Channel) -> Option<()> {
         vm.upgrade()
             .map(|vm| vm.console.show(&lines.join(&b"\r\n"[..])))
     };
-    let ending = loop {
+    let (ending, code) = loop {
         match channel.receive(&Deadline::after(Duration::MAX)) {
             Ok(Received::Data(_, bytes)) => show(&bytes)?,
-            Ok(Received::Message(ToHost::Exited { exit, .. })) => break exit.to_string(),
-            Err(ErrorKind::Agent(failure)) => break format!("failed: {failure}"),
+            Ok(Received::Message(ToHost::Exited { exit, .. })) => {
+                break (exit.to_string(), exit.code());
+            }
+            Err(ErrorKind::Agent(failure)) => break (format!("failed: {failure}"), 127),
             _ => return None,
         }
     };
-    show(format!("rigline: the container's process {ending}\n").as_bytes())
+    show(format!("rigline: the container's process {ending}\n").as_bytes())?;
+    vm.upgrade().map(|vm| *vm.workload_exit.lock() = Some(code))
 }

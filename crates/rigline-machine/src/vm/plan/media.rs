@@ -1,5 +1,7 @@
 //! What is in a machine's drives: the user's images, and disks that are built into the cache.
 
+mod kept;
+
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,8 @@ use rigline_image::{Container, Disk, Format, Ovmf, Process, Root, seed};
 use rigline_qemu::{Bus, Drive, Layer};
 use rigline_wait::Deadline;
 use serde::{Deserialize, Serialize};
+
+pub(in crate::vm) use kept::ROOT;
 
 use super::System;
 use crate::{Engine, ErrorKind, Firmware, HostError, Spec, agent};
@@ -72,10 +76,11 @@ impl Media {
         if let Some(path) = &spec.floppy {
             media.add_raw("floppy image", path, Bus::Floppy, true)?;
         }
-        if let Some(path) = &spec.image {
+        let is_new = !media.add_kept_root(spec, disk_bus)?;
+        if is_new && let Some(path) = &spec.image {
             media.add_image(path, disk_bus)?;
         }
-        if let Some(source) = &spec.rootfs {
+        if is_new && let Some(source) = &spec.rootfs {
             let mut key = Key::new("root", format!("the disk of {}", source.display()));
             key.add(rigline_image::fingerprint(source, deadline)?);
             media.add_built(engine, &key, true, deadline, |disk| {
@@ -86,7 +91,7 @@ impl Media {
                 })
             })?;
         }
-        if let Some(container) = &spec.container {
+        if is_new && let Some(container) = &spec.container {
             let image = Container::resolve(&container.source, &container.folder, deadline)?;
             let mut key = Key::new("root", format!("the disk of {}", container.source));
             key.add(image.digest());
@@ -117,6 +122,8 @@ impl Media {
             })?;
             media.has_seed = true;
         }
+
+        media.keep(engine, spec)?;
 
         let booted = [&spec.image, &spec.rootfs, &spec.floppy, &spec.kernel]
             .into_iter()
