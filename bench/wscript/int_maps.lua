@@ -1,5 +1,5 @@
 local seen, seed, found = {}, 1, 0
-for _ = 1, 6000000 do
+for _ = 1, 10000000 do
   seed = (seed * 1103515245 + 12345) % 2147483648
   local key = seed % 400009 * 31
   seen[key] = (seen[key] or 0) + 1
