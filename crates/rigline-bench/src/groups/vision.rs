@@ -16,7 +16,7 @@ pub const GROUP: Group = Group {
     needs: &[
         screens::INSTALLER,
         "debian tesseract-ocr",
-        "pypi opencv-python-headless",
+        "pypi opencv-python-headless==5.1.0.95",
     ],
     run: |bench, table| {
         images(bench, table)?;
