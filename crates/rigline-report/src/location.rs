@@ -120,7 +120,8 @@ impl Source {
         self.at(line as u32, before.encode_utf16().count() as u32 + 1)
     }
 
-    fn line(&self, number: u32) -> Option<&str> {
+    /// The text of a line, counted from 1, unless it is too long to quote.
+    pub fn line(&self, number: u32) -> Option<&str> {
         let starts = self.line_starts();
         let start = *starts.get((number as usize).checked_sub(1)?)?;
         let end = starts

@@ -42,7 +42,7 @@ impl Name {
     }
 
     /// The name of an environment variable.
-    pub(crate) fn in_environment(spelling: &str) -> Self {
+    pub fn in_environment(spelling: &str) -> Self {
         let mut name = Self::new(spelling);
         name.is_secret &= !FOLDER_VARIABLES.contains(&spelling);
         name

@@ -32,6 +32,8 @@ enum Command {
     Run(run::Run),
     /// Check scripts without starting anything
     Lint(run::Lint),
+    /// Write the .wscripti file that declares all that a wscript can call
+    Interface(run::Interface),
     /// Run a command in a throwaway guest, and exit with its code
     Exec(exec::Exec),
     /// Open a shell in a throwaway guest
@@ -106,6 +108,7 @@ pub fn main() -> u8 {
     let result = match command {
         Command::Run(run) => run.run(),
         Command::Lint(lint) => lint.run(),
+        Command::Interface(interface) => interface.run(),
         Command::Exec(exec) => exec.run(),
         Command::Shell(shell) => shell.run(),
         Command::Vision(vision) => vision.run(),

@@ -32,6 +32,7 @@
 mod describe;
 mod script;
 pub mod steps;
+mod wscript;
 
 pub use describe::{Setting, describe};
 pub use rigline_display as display;
@@ -40,4 +41,5 @@ pub use rigline_machine::*;
 pub use rigline_report as report;
 pub use rigline_terminal as terminal;
 pub use rigline_wait::{Cancel, Deadline, Stop};
-pub use script::{Kind, LineOptions, ScriptError, Scripts};
+pub use script::{Ended, Kind, LineOptions, ScriptError, Scripts};
+pub use wscript::Wscript;

@@ -4,13 +4,14 @@ mod lines;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rigline_report::Outcome;
 use rigline_steps::{Disk, Inputs, Loader, Runner};
 
 pub use lines::LineOptions;
 
-use crate::{Cancel, Engine, steps};
+use crate::{Cancel, Engine, Wscript, steps, wscript};
 
 /// The languages that rigline runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub enum Kind {
     Steps,
     /// Any file whose first line is `SCRIPT`.
     Lines,
+    /// `.ws` and `.wscript`.
+    Wscript,
 }
 
 impl Kind {
@@ -31,6 +34,7 @@ impl Kind {
         }
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "rig" | "visc" => Some(Self::Steps),
+            "ws" | "wscript" => Some(Self::Wscript),
             _ => None,
         }
     }
@@ -50,13 +54,30 @@ pub enum ScriptError {
     },
     /// Neither its name nor its first line says what it is.
     #[error(
-        "{} is not a script: its name must end in .rig or .visc, or its first line be SCRIPT",
+        "{} is not a script: its name must end in .rig, .visc, .ws or .wscript, or its first line \
+         be SCRIPT",
         .0.display()
     )]
     UnknownKind(PathBuf),
     /// A `SCRIPT` file has nothing to drive.
     #[error("{} names no program; put one after SCRIPT, or pass --program", .0.display())]
     NoProgram(PathBuf),
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ended {
+    /// Whether it passed, and if not, why.
+    pub outcome: Outcome,
+    /// The outcome's exit code, unless a wscript chose its own.
+    pub exit_code: u8,
+}
+
+impl From<Outcome> for Ended {
+    fn from(outcome: Outcome) -> Self {
+        let exit_code = outcome.exit_code();
+        Self { outcome, exit_code }
+    }
 }
 
 /// Runs scripts on an engine, and reports to that engine's journal.
@@ -66,6 +87,8 @@ pub struct Scripts {
     pub engine: Engine,
     /// Variables, the environment, the seed and the clock.
     pub inputs: Inputs,
+    /// What a wscript's `process::args` gives.
+    pub args: Vec<String>,
     /// The settings of `SCRIPT` files.
     pub lines: LineOptions,
     /// A PNG file to keep up to date with the screen of the machine that was booted last.
@@ -80,6 +103,7 @@ impl Scripts {
         Self {
             engine,
             inputs: Inputs::from_process(),
+            args: Vec::new(),
             lines: LineOptions::default(),
             watch: None,
             cancel: Cancel::default(),
@@ -88,9 +112,15 @@ impl Scripts {
 
     /// Runs one script. Its machines are gone when this returns.
     pub fn run(&self, path: &Path) -> Result<Outcome, ScriptError> {
+        self.run_as_command(path).map(|ended| ended.outcome)
+    }
+
+    /// Like [`Scripts::run`], with the code that `rigline run` exits with.
+    pub fn run_as_command(&self, path: &Path) -> Result<Ended, ScriptError> {
         let (kind, content) = read(path)?;
         let name = path.display().to_string();
-        match kind {
+        let outcome = match kind {
+            Kind::Wscript => return Ok(wscript::run(self, path, content)),
             Kind::Steps => {
                 let mut runner = self.step_runner();
                 Ok(match runner.parse(path, content, &Disk) {
@@ -102,7 +132,14 @@ impl Scripts {
                 Ok(script) => lines::run(self, path, &script),
                 Err(problems) => Ok(self.engine.journal().refuse(&name, problems)),
             },
-        }
+        };
+        outcome.map(Ended::from)
+    }
+
+    /// What a lab needs to boot its machines and run its scripts.
+    pub fn host(&self) -> rigline_lab::Host {
+        let scripts = Arc::new(Wscript::new(self.inputs.clone()));
+        rigline_lab::Host::new(self.engine.clone(), scripts)
     }
 
     /// Checks one script without starting anything.
@@ -112,6 +149,7 @@ impl Scripts {
                 let problems = lines::parse(path, content).err().unwrap_or_default();
                 Ok((self.engine.journal()).lint(&path.display().to_string(), problems))
             }
+            Ok((Kind::Wscript, content)) => Ok(wscript::lint(self.engine.journal(), path, content)),
             Err(error @ ScriptError::UnknownKind(_)) => Err(error),
             // It also tells the journal of a file that cannot be read.
             _ => (self.step_runner().lint_file(path, &Disk)).map_err(unreadable(path)),
@@ -138,6 +176,6 @@ fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> ScriptError {
 }
 
 /// The folder at which a script's relative paths start.
-fn folder_of(script: &Path) -> &Path {
+pub(crate) fn folder_of(script: &Path) -> &Path {
     script.parent().unwrap_or(Path::new(""))
 }

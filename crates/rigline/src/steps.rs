@@ -12,6 +12,8 @@ mod typing;
 pub use rigline_steps::*;
 
 pub(crate) use power::WatchFile;
+pub(crate) use screen::explain_miss;
+pub(crate) use session::crash_report;
 pub(crate) use setup::StepSetup;
 
 /// The step language with every verb and subject that rigline has.

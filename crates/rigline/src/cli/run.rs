@@ -1,4 +1,4 @@
-//! `rigline run` and `rigline lint`.
+//! `rigline run`, `rigline lint` and `rigline interface`.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -9,15 +9,18 @@ use clap::{Args, ValueEnum};
 use rigline::lines::{BreakKey, ErrorPattern, Options};
 use rigline::report::{Format, Outcome};
 use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
-use rigline::{Kind, LineOptions, Scripts, Spec};
+use rigline::{Kind, LineOptions, Scripts, Spec, Wscript};
 use walkdir::WalkDir;
 
 use super::{Failure, interrupt};
 
 #[derive(Args)]
 pub struct Run {
-    /// A .rig or .visc file, or any file whose first line is SCRIPT
+    /// A .rig, .visc, .ws or .wscript file, or any file whose first line is SCRIPT
     file: PathBuf,
+    /// What a wscript's process::args() gives
+    #[arg(last = true)]
+    args: Vec<String>,
     /// Interrupt the run after this long, such as 90, 10m or 2h; 0 is never
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = interrupt::parse_limit)]
     timeout: Duration,
@@ -37,6 +40,12 @@ pub struct Lint {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     common: Common,
+}
+
+#[derive(Args)]
+pub struct Interface {
+    /// Where to write it, instead of to stdout
+    file: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -97,20 +106,28 @@ enum Place {
 
 impl Run {
     pub fn run(self) -> Result<u8, Failure> {
-        let mut scripts = self.common.scripts()?;
+        let kind = kind_of(&self.file).or_else(|| Kind::of(&self.file, &[]));
+        let console = match kind {
+            Some(Kind::Wscript) => Format::ConsoleOnStderr,
+            _ if self.args.is_empty() => Format::Console,
+            _ => return Err(Failure::usage("only a wscript takes arguments after --")),
+        };
+        let mut scripts = self.common.scripts(console)?;
         scripts.cancel = interrupt::on_signals();
+        scripts.args = self.args;
         scripts.watch = self.watch;
-        if kind_of(&self.file) == Some(Kind::Lines) {
+        if kind == Some(Kind::Lines) {
             scripts.lines = self.lines.options();
         }
         interrupt::after(self.timeout, &scripts.cancel, scripts.engine.journal());
-        Ok(scripts.run(&self.file).map_err(Failure::usage)?.exit_code())
+        let ended = scripts.run_as_command(&self.file);
+        Ok(ended.map_err(Failure::usage)?.exit_code)
     }
 }
 
 impl Lint {
     pub fn run(self) -> Result<u8, Failure> {
-        let scripts = self.common.scripts()?;
+        let scripts = self.common.scripts(Format::Console)?;
         let mut code = Outcome::Passed.exit_code();
         for path in &self.paths {
             for file in scripts_in(path)? {
@@ -122,13 +139,22 @@ impl Lint {
     }
 }
 
+impl Interface {
+    pub fn run(self) -> Result<u8, Failure> {
+        let text = Wscript::interface();
+        match self.file {
+            None => super::say(text.trim_end()),
+            Some(file) => fs::write(&file, text).map_err(|error| {
+                Failure::Other(format!("cannot write {}: {error}", file.display()))
+            })?,
+        }
+        Ok(0)
+    }
+}
+
 impl Common {
-    fn scripts(self) -> Result<Scripts, Failure> {
-        let format = if self.json {
-            Format::Ndjson
-        } else {
-            Format::Console
-        };
+    fn scripts(self, console: Format) -> Result<Scripts, Failure> {
+        let format = if self.json { Format::Ndjson } else { console };
         let mut scripts = Scripts::new(super::engine(format, self.verbose)?);
         let mut env_file = Vec::new();
         for path in &self.env_file {

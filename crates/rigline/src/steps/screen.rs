@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigline_display::{Button, Display, DisplayError, Image, ImageOptions, Miss, Pattern, Rect};
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Location};
 use rigline_steps::{Action, Args, Check, Context, Failure, Operator, Probe, Seen, Subject, Verb};
 
 use super::session::{MachineSession, failed};
@@ -126,7 +126,7 @@ impl MachineSession {
         let diagnostic =
             Diagnostic::new("screen-error", format!("{}: {error}", self.machine.name()));
         match error {
-            DisplayError::Miss(miss) => Failure::unavailable(explain(&miss, cx)),
+            DisplayError::Miss(miss) => Failure::unavailable(explain_miss(&miss, cx.location())),
             DisplayError::Ended(_) => diagnostic
                 .attach("console", self.machine.console_tail())
                 .into(),
@@ -136,14 +136,13 @@ impl MachineSession {
 }
 
 /// Saves the last frame, and says what was made of it.
-fn explain(miss: &Miss, cx: &Context) -> Diagnostic {
+pub(crate) fn explain_miss(miss: &Miss, place: &Location) -> Diagnostic {
     let message = format!(
         "Timed out after {:?} waiting for {} on the screen.",
         miss.limit, miss.wanted
     );
     let diagnostic =
         Diagnostic::new("assert-failed", message).attach("seen", miss.seen.to_string());
-    let place = cx.location();
     let script = Path::new(place.path())
         .file_stem()
         .unwrap_or_default()

@@ -7,7 +7,7 @@ use rigline_report::Diagnostic;
 use rigline_steps::{Failure, Session};
 use rigline_terminal::{End, Terminal};
 
-use crate::{Capability, Error, Machine};
+use crate::{Capability, Death, Error, Machine};
 
 pub(super) struct MachineSession {
     /// The terminal of the latest `SPAWN`. It comes first so that it closes before its machine.
@@ -34,12 +34,8 @@ impl Session for MachineSession {
     const OPENED_BY: &[&str] = &["BOOT", "LOCAL"];
 
     fn breakdown(&self) -> Option<Diagnostic> {
-        let death = self
-            .machine
-            .death()
-            .filter(|death| death.is_crash && !self.expected_panic)?;
-        let message = format!("{}: {death}", self.machine.name());
-        Some(Diagnostic::new("machine-died", message).attach("console", &*death.console))
+        let death = self.machine.death().filter(|_| !self.expected_panic)?;
+        crash_report(self.machine.name(), &death)
     }
 }
 
@@ -87,6 +83,12 @@ impl MachineSession {
         }
         diagnostic.into()
     }
+}
+
+/// What fails the run, if the machine's end was a crash.
+pub(crate) fn crash_report(machine: &str, death: &Death) -> Option<Diagnostic> {
+    let report = Diagnostic::new("machine-died", format!("{machine}: {death}"));
+    (death.is_crash).then(|| report.attach("console", &*death.console))
 }
 
 /// Explains a failed call on a machine.
