@@ -29,7 +29,11 @@ impl Machine {
     /// `reads` it is made to be [stored](Machine::store), and records what is read for it.
     pub fn twin(&self, network: &Arc<Network>, reads: Option<Reads>) -> Result<Self, Error> {
         let twin = self.quietly(|vm| vm.twin(network, reads))?;
-        Ok(Self::new(self.engine.clone(), &self.name, Backend::Vm(twin)))
+        Ok(Self::new(
+            self.engine.clone(),
+            &self.name,
+            Backend::Vm(twin),
+        ))
     }
 
     /// A key that covers all that the machine starts from. Its set-ups run, unless they have.
@@ -50,18 +54,37 @@ impl Machine {
     }
 
     /// Makes a machine that is off a fork of the twin that was stored in `folder` of `entry`.
-    pub fn resume(&self, entry: &Arc<Entry>, folder: &Path, deadline: &Deadline) -> Result<(), Error> {
-        self.record("fork", "", || self.vm(Snapshots)?.resume(entry, folder, deadline))
+    pub fn resume(
+        &self,
+        entry: &Arc<Entry>,
+        folder: &Path,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
+        self.record("fork", "", || {
+            self.vm(Snapshots)?.resume(entry, folder, deadline)
+        })
     }
 
     /// Saves machines as they were at one moment: none runs on until all have been paused.
-    pub fn snapshot_together(machines: &[Self], name: &str, deadline: &Deadline) -> Result<(), Error> {
-        together(machines, "snapshot", name, |vm, meet| vm.snapshot(name, meet, deadline))
+    pub fn snapshot_together(
+        machines: &[Self],
+        name: &str,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
+        together(machines, "snapshot", name, |vm, meet| {
+            vm.snapshot(name, meet, deadline)
+        })
     }
 
     /// Restores machines so that none hears from another's future: all stop before any runs.
-    pub fn restore_together(machines: &[Self], name: &str, deadline: &Deadline) -> Result<(), Error> {
-        together(machines, "restore", name, |vm, meet| vm.restore(name, meet, deadline))
+    pub fn restore_together(
+        machines: &[Self],
+        name: &str,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
+        together(machines, "restore", name, |vm, meet| {
+            vm.restore(name, meet, deadline)
+        })
     }
 
     /// Whether it has drives that it can write to.

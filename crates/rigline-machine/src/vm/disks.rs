@@ -54,7 +54,10 @@ impl Overlays {
     pub fn store(&self, folder: &Path) -> io::Result<Vec<usize>> {
         for (drive, overlays) in self.0.iter().enumerate() {
             for (layer, overlay) in overlays.iter().enumerate() {
-                copy_sparse(overlay, &File::create(folder.join(layer_name(drive, layer)))?)?;
+                copy_sparse(
+                    overlay,
+                    &File::create(folder.join(layer_name(drive, layer)))?,
+                )?;
             }
         }
         Ok(self.0.iter().map(Vec::len).collect())

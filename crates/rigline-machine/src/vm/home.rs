@@ -116,7 +116,9 @@ impl Home {
         let mut convert = Command::new("qemu-img");
         convert.args(["convert", "-O", "qcow2", &format!("json:{disk}")]);
         let action = "flatten the disk with qemu-img (from the package qemu-utils)";
-        Ok(output_of(convert.arg(target)).map(drop).map_err(HostError::system(action))?)
+        Ok(output_of(convert.arg(target))
+            .map(drop)
+            .map_err(HostError::system(action))?)
     }
 }
 
@@ -136,7 +138,9 @@ pub(super) fn read_record<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
 pub(super) fn write_record(path: &Path, record: &impl Serialize) -> io::Result<()> {
     let mut record = serde_json::to_value(record)?;
     record["format"] = FORMAT.into();
-    swap::replace_file(path, |file| Ok(serde_json::to_writer_pretty(file, &record)?))
+    swap::replace_file(path, |file| {
+        Ok(serde_json::to_writer_pretty(file, &record)?)
+    })
 }
 
 pub(super) fn unusable(folder: &Path) -> impl FnOnce(io::Error) -> HostError {

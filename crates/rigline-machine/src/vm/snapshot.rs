@@ -37,7 +37,12 @@ pub fn check_snapshot_name(name: &str) -> Result<(), ErrorKind> {
 
 impl Vm {
     /// Saves the machine. It calls `meet` before it runs on.
-    pub fn snapshot(&self, name: &str, meet: &dyn Fn(), deadline: &Deadline) -> Result<(), ErrorKind> {
+    pub fn snapshot(
+        &self,
+        name: &str,
+        meet: &dyn Fn(),
+        deadline: &Deadline,
+    ) -> Result<(), ErrorKind> {
         check_snapshot_name(name)?;
         let keep = |frozen: Option<Frozen>, go_on: &dyn Fn()| {
             if let Some(home) = self.home.get() {

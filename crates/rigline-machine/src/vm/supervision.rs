@@ -33,7 +33,11 @@ impl Vm {
     }
 
     /// The same description, switched off, with its cards on `network`.
-    pub fn twin(&self, network: &Arc<Network>, reads: Option<Reads>) -> Result<Arc<Self>, ErrorKind> {
+    pub fn twin(
+        &self,
+        network: &Arc<Network>,
+        reads: Option<Reads>,
+    ) -> Result<Arc<Self>, ErrorKind> {
         let mut spec = self.plan.spec.clone();
         if let Net::Shared(own) = &mut spec.net {
             *own = Arc::clone(network);
@@ -48,9 +52,14 @@ impl Vm {
         let (setups, is_unused) = (&self.plan.spec.setups, self.overlays.lock().0.is_empty());
         let has_base = self.has_agent() || !setups.is_empty();
         if has_base && (is_unused || !self.has_disks()) {
-            self.start_after(setups, deadline)
-        } else {
-            self.power_on()
+            return self.start_after(setups, deadline);
+        }
+        self.power_on()?;
+        // QEMU may yet refuse its command line.
+        let run = self.phase.lock().run().cloned();
+        match run {
+            Some(run) => Ok(run.qemu.wait_started(deadline)?),
+            None => self.wait_ready(deadline).map(drop),
         }
     }
 

@@ -96,7 +96,8 @@ impl Vm {
         let Some(saved_on) = &record.needs else {
             return Ok(());
         };
-        let notice = |text: String| (self.engine.journal()).notice(format!("{}: {text}", self.hostname));
+        let notice =
+            |text: String| (self.engine.journal()).notice(format!("{}: {text}", self.hostname));
         let is_other_agent = self.has_agent() && record.agent != agent::HASH;
         let patience = match is_other_agent {
             true => deadline.cancel().deadline(OTHER_AGENT_PATIENCE),
@@ -115,7 +116,9 @@ impl Vm {
             Err(error) => format!("the memory of snapshot \"{name}\" does not load ({error})"),
         };
         if !self.has_disks() {
-            return Err(ErrorKind::Description(format!("{reason}, and it has no disks")));
+            return Err(ErrorKind::Description(format!(
+                "{reason}, and it has no disks"
+            )));
         }
         notice(format!("{reason}; booting from its disks"));
         // The guest may have run for a moment.
@@ -161,12 +164,20 @@ fn needs(plan: &Plan) -> BTreeMap<String, String> {
 fn copy_overlays(plan: &Plan, from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from).into_iter().flatten() {
         let name = entry?.file_name();
-        copy_sparse(&File::open(from.join(&name))?, &File::create(to.join(&name))?)?;
+        copy_sparse(
+            &File::open(from.join(&name))?,
+            &File::create(to.join(&name))?,
+        )?;
     }
     let root = crate::vm::plan::ROOT;
-    let has_root = plan.media.names(&plan.spec).contains(&Some(root.to_owned()));
+    let has_root = plan
+        .media
+        .names(&plan.spec)
+        .contains(&Some(root.to_owned()));
     match has_root && !overlay_in(to, root).exists() {
-        true => Err(io::Error::other("it does not hold the machine's first disk")),
+        true => Err(io::Error::other(
+            "it does not hold the machine's first disk",
+        )),
         false => Ok(()),
     }
 }

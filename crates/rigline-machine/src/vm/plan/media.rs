@@ -106,7 +106,7 @@ impl Media {
         for path in &spec.devices.disks {
             media.add_image(path, disk_bus)?;
         }
-        if spec.has_agent() && !matches!(system, System::Ours(_)) {
+        if spec.has_agent() && !matches!(system, System::Ours(_)) && !spec.devices.has_own_seed {
             let network = if has_network {
                 seed::Network::Dhcp
             } else {
