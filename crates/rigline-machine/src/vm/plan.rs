@@ -26,9 +26,10 @@ const BASE_FORMAT: &str = "1";
 const COMMON_APPEND: &str = "console=ttyS0 panic=-1 no_timer_check";
 
 /// Hardening that a throwaway guest does without. Emulation must translate all of it anew in each
-/// fork, and `append=` can turn any of it back on.
+/// fork, and `append=` can turn any of it back on. A huge page would make a fork copy 2 MiB at once.
 const THROWAWAY_APPEND: &str =
-    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off nowatchdog audit=0";
+    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off nowatchdog audit=0 \
+     transparent_hugepage=madvise";
 
 /// Likewise the accounting and housekeeping that nothing in the default guest uses.
 const DEFAULT_GUEST_APPEND: &str =

@@ -36,15 +36,10 @@ fn click(args: &mut Args) -> Result<Action, Diagnostic> {
     if args.keyword("TEXT") {
         let text = args.text("the text to click")?;
         return Ok(Action::on(move |session: &mut MachineSession, cx| {
-            let text = cx.text(&text)?;
-            let pattern = Pattern::literal_ignoring_case(&text);
+            // Unlike CONTAINS it minds case, or the button "Continue" could lose to a sentence.
+            let pattern = Pattern::literal(&cx.text(&text)?);
             session.on_screen(cx, |display, cx| {
-                let found = display.wait_for_text(&pattern, Rect::EVERYTHING, cx.deadline())?;
-                // Of several places, the one in the script's own case is the one that it means.
-                let exact =
-                    display.find_text(&Pattern::literal(&text), Rect::EVERYTHING, cx.deadline())?;
-                let (x, y) = exact.unwrap_or(found).rect.centre();
-                display.click_at(x as i64, y as i64, Button::Left, cx.deadline())
+                (display.click_text(&pattern, Rect::EVERYTHING, cx.deadline())).map(drop)
             })
         }));
     }
