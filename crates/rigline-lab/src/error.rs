@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rigline_machine::ErrorKind;
 use rigline_network::NetworkError;
 use rigline_report::{Diagnostic, Outcome};
 use rigline_wait::Stop;
@@ -75,12 +76,35 @@ pub enum Error {
     /// The machine has no snapshot of that name.
     #[error("\"{0}\" has no snapshot \"{1}\"")]
     NoSnapshot(String, String),
-    /// That is no name for a snapshot.
+    /// The engine failed, at no one machine.
     #[error(transparent)]
-    SnapshotName(Box<rigline_machine::ErrorKind>),
+    Engine(Box<ErrorKind>),
     /// One of the lab's scripts failed.
     #[error("{0}")]
     Script(Box<Diagnostic>),
+    /// Another process holds the lab.
+    #[error("the lab in {} is in use by another process", .0.display())]
+    Busy(PathBuf),
+    /// The store has no such template.
+    #[error("there is no template {0}; build it with `rigline template build`")]
+    NoTemplate(String),
+    /// An image could not be fetched, or is not the one that was asked for.
+    #[error("cannot use {image}: {reason}")]
+    Source {
+        /// Its address or file.
+        image: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A machine's screen could not be saved.
+    #[error("{0}: {1}")]
+    Screen(String, String),
+    /// The cache cannot be used.
+    #[error(transparent)]
+    Cache(#[from] rigline_cache::CacheError),
+    /// An image cannot be used.
+    #[error(transparent)]
+    Image(#[from] rigline_image::Error),
     /// A file of the lab's cannot be read or written.
     #[error("cannot use {}: {source}", path.display())]
     File {
@@ -100,6 +124,12 @@ pub enum Error {
     Stopped(#[from] Stop),
 }
 
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Self {
+        Self::Engine(Box::new(kind))
+    }
+}
+
 impl Error {
     /// The error with its evidence, for a report.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
@@ -117,12 +147,27 @@ impl Error {
         }]
     }
 
-    /// How a run ends if this kept its lab from coming up.
+    /// How a run or a command ends if this is why.
     pub fn outcome(&self) -> Outcome {
         match self {
             Self::Refused(_) => Outcome::Parse,
-            Self::Script(_) | Self::Stopped(_) => Outcome::Failed,
-            _ => Outcome::Connection,
+            Self::Machine(error) if matches!(*error.kind, ErrorKind::NotRunning) => Outcome::Failed,
+            Self::Machine(_)
+            | Self::NotReady { .. }
+            | Self::StoppedEarly { .. }
+            | Self::NoTemplate(_)
+            | Self::Source { .. }
+            | Self::Image(_)
+            | Self::Cache(_)
+            | Self::Network(_) => Outcome::Connection,
+            _ => Outcome::Failed,
+        }
+    }
+
+    pub(crate) fn refusing(problems: Vec<Diagnostic>) -> Result<(), Self> {
+        match problems.is_empty() {
+            true => Ok(()),
+            false => Err(Self::Refused(problems)),
         }
     }
 

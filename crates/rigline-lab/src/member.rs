@@ -1,18 +1,32 @@
 //! One machine of a lab.
 
+mod guest;
+mod life;
+mod power;
+
 use std::fmt;
-use std::net::Ipv4Addr;
-use std::time::Duration;
+use std::fs;
+use std::sync::Arc;
 
-use rigline_machine::{Engine, Machine, State};
-use rigline_wait::{Cancel, Deadline};
+use parking_lot::{Condvar, Mutex, RwLock};
+use rigline_machine::{Engine, Machine, Reads, Spec};
+use rigline_wait::Cancel;
 
-use crate::Error;
+pub use guest::Login;
+
+use crate::blueprint::Blueprint;
+use crate::{Error, Lab};
+use life::Status;
 
 /// A handle on one machine of a lab. Power and snapshots go through it, so that the lab's handlers
 /// hear of them; everything else goes through [`Member::machine`].
 #[derive(Clone)]
-pub struct Member(Machine);
+pub struct Member {
+    lab: Lab,
+    slot: Arc<Slot>,
+    /// The machine as another user sees it.
+    acting: Option<Machine>,
+}
 
 /// The two kinds of machine. It prints as `vm` or `container`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,155 +37,146 @@ pub enum Kind {
     Container,
 }
 
-/// An account that the lab file declares.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Login {
-    /// The block's name.
-    pub label: String,
-    /// The account's name.
-    pub user: String,
-    /// A secret.
-    pub password: Option<String>,
-    /// Whether it has an administrator's rights on Windows.
-    pub elevated: bool,
-    /// Whether `exec` and `shell` use it.
-    pub default: bool,
-}
-
 impl fmt::Display for Kind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 
+/// What a lab knows of one machine.
+pub(crate) struct Slot {
+    name: String,
+    declared: Option<rigline_labfile::Machine>,
+    /// Made on first use, since that may fetch and copy disks.
+    made: Mutex<Option<Made>>,
+    /// Held while it is made, started, restored or looked at, so that each change is seen once.
+    turn: Mutex<()>,
+    status: Mutex<Status>,
+    changed: Condvar,
+    /// Held while its `first_boot` runs.
+    preparing: Mutex<()>,
+    /// Each command that the lab runs of its own accord holds a share of this.
+    probing: RwLock<()>,
+}
+
+#[derive(Clone)]
+struct Made {
+    machine: Machine,
+    blueprint: Arc<Blueprint>,
+}
+
+impl Slot {
+    pub fn new(name: &str, declared: Option<&rigline_labfile::Machine>) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.to_owned(),
+            declared: declared.cloned(),
+            made: Mutex::default(),
+            turn: Mutex::default(),
+            status: Mutex::default(),
+            changed: Condvar::new(),
+            preparing: Mutex::default(),
+            probing: RwLock::default(),
+        })
+    }
+
+    pub fn machine(&self) -> Option<Machine> {
+        self.made.lock().as_ref().map(|made| made.machine.clone())
+    }
+
+    fn container(&self) -> Option<&rigline_labfile::Container> {
+        match &self.declared.as_ref()?.kind {
+            rigline_labfile::Kind::Container(container) => Some(container),
+            rigline_labfile::Kind::Vm(_) => None,
+        }
+    }
+}
+
 impl Member {
-    pub(crate) fn new(machine: Machine) -> Self {
-        Self(machine)
+    pub(crate) fn new(lab: &Lab, slot: &Arc<Slot>) -> Self {
+        Self {
+            lab: lab.clone(),
+            slot: Arc::clone(slot),
+            acting: None,
+        }
     }
 
     /// Its name in the lab.
     pub fn name(&self) -> &str {
-        self.0.name()
+        &self.slot.name
     }
 
     /// Whether it is a VM or a container.
     pub fn kind(&self) -> Kind {
-        Kind::Vm
+        self.slot.container().map_or(Kind::Vm, |_| Kind::Container)
     }
 
     /// The engine's machine, acting as this handle's user: commands, files, terminals, the screen.
     pub fn machine(&self) -> Result<Machine, Error> {
-        Ok(self.0.clone())
-    }
-
-    /// Whether it is on. It is `Running` as soon as its emulator runs.
-    pub fn state(&self) -> State {
-        match self.0.state() {
-            State::Starting => State::Running,
-            other => other,
+        match &self.acting {
+            Some(machine) => Ok(machine.clone()),
+            None => self.define(&self.lab.shared.cancel),
         }
     }
 
-    /// Switches it on, unless it is. It may not be ready yet.
-    pub fn start(&self, _cancel: &Cancel) -> Result<(), Error> {
-        Ok(self.0.start()?)
+    /// Stops it, and removes its disks and snapshots. Its next start is a first one.
+    pub fn destroy(&self) -> Result<(), Error> {
+        self.stop_force()?;
+        let _turn = self.slot.turn.lock();
+        self.slot.made.lock().take();
+        self.slot.status.lock().is_prepared = false;
+        crate::workspace::remove_whole(&self.lab.shared.ground.machine(self.name())?)
     }
 
-    /// Stops it: by its agent, then by the power button, then by force.
-    pub fn stop(&self, cancel: &Cancel) -> Result<(), Error> {
-        let _ = self.0.shutdown(&cancel.deadline(Duration::from_secs(60)));
-        self.stop_force()
-    }
-
-    /// Pulls the plug.
-    pub fn stop_force(&self) -> Result<(), Error> {
-        Ok(self.0.kill()?)
-    }
-
-    /// Switches it off without asking the guest, keeping all that it has written.
-    pub fn power_off(&self) -> Result<(), Error> {
-        Ok(self.0.power_off()?)
-    }
-
-    /// Stops it and starts it.
-    pub fn restart(&self, cancel: &Cancel) -> Result<(), Error> {
-        self.stop(cancel).and_then(|()| self.start(cancel))
-    }
-
-    /// Whether its agent has answered, its `first_boot` has run and its healthcheck has passed.
-    pub fn is_ready(&self) -> bool {
-        self.0.state() == State::Running
-    }
-
-    /// The result of its last healthcheck; without one, whether it is ready.
-    pub fn is_healthy(&self) -> bool {
-        self.is_ready()
-    }
-
-    /// Waits until it [is ready](Member::is_ready).
-    pub fn wait_ready(&self, deadline: &Deadline) -> Result<(), Error> {
-        Ok(self.0.wait_ready(deadline)?)
-    }
-
-    /// Waits until it has stopped, by whatever route.
-    pub fn wait_shutdown(&self, deadline: &Deadline) -> Result<(), Error> {
-        let still_running = |_| Error::StillRunning(self.name().to_owned(), deadline.limit());
-        self.0.wait_stopped(deadline).map_err(still_running)
-    }
-
-    /// The address of the card at this position, or of the first card that has one.
-    pub fn ip(&self, nic: Option<usize>, _deadline: &Deadline) -> Result<Ipv4Addr, Error> {
-        let address = self.0.addresses().get(nic.unwrap_or(0)).copied();
-        address.ok_or_else(|| Error::NoAddress(self.name().to_owned()))
-    }
-
-    /// Writes its screen to a PNG file. A machine that has stopped gives the last that it showed.
-    pub fn screenshot(&self, path: &std::path::Path, deadline: &Deadline) -> Result<(), Error> {
-        let saved = self.0.display()?.save_screenshot(path, deadline);
-        saved.map_err(|error| Error::file(path)(std::io::Error::other(error.to_string())))
-    }
-
-    /// The accounts that the lab file declares for it.
-    pub fn logins(&self) -> Vec<Login> {
-        Vec::new()
-    }
-
-    /// A handle that acts as a login, by label or user name; `root` and `SYSTEM` are the agent.
-    pub fn as_login(&self, selector: &str, deadline: &Deadline) -> Result<Self, Error> {
-        match selector {
-            "root" | "SYSTEM" => self.as_account("root", deadline),
-            _ => Err(Error::NoLogin {
-                selector: selector.to_owned(),
-                machine: self.name().to_owned(),
-                known: "none".to_owned(),
-            }),
+    pub(crate) fn define(&self, cancel: &Cancel) -> Result<Machine, Error> {
+        if let Some(machine) = self.slot.machine() {
+            return Ok(machine);
+        }
+        let _turn = self.slot.turn.lock();
+        match (
+            self.slot.machine(),
+            self.lab.file().zip(self.slot.declared.as_ref()),
+        ) {
+            (Some(machine), _) => Ok(machine),
+            (None, Some((file, declared))) => {
+                self.make(Blueprint::of(&self.lab, file, declared, cancel)?, cancel)
+            }
+            (None, None) => self.make(Blueprint::plain(Spec::named(self.name())), cancel),
         }
     }
 
-    /// A handle that acts as any account of the guest. The agent needs no password for that.
-    pub fn as_account(&self, user: &str, deadline: &Deadline) -> Result<Self, Error> {
-        Ok(Self(self.0.as_user(user, deadline)?))
+    pub(crate) fn make(&self, blueprint: Blueprint, cancel: &Cancel) -> Result<Machine, Error> {
+        let deadline = cancel.deadline(6 * Engine::BOOT_TIMEOUT);
+        let machine = self.lab.engine().define(&blueprint.spec, &deadline)?;
+        blueprint.pin_template()?;
+        let marker = blueprint.prepared_marker();
+        self.slot.status.lock().is_prepared =
+            marker.is_some_and(|it| fs::exists(it).unwrap_or(false));
+        self.install(machine.clone(), Arc::new(blueprint));
+        Ok(machine)
     }
 
-    /// Saves its disks, and its memory if it is running.
-    pub fn snapshot(&self, name: &str, cancel: &Cancel) -> Result<(), Error> {
-        let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
-        Ok(self.0.snapshot(name, &deadline)?)
+    /// A key that covers all that the machine starts from.
+    pub(crate) fn origin(&self, cancel: &Cancel) -> Result<String, Error> {
+        let Made { machine, blueprint } = self.made();
+        let origin = machine.origin(&cancel.deadline(Engine::BOOT_TIMEOUT))?;
+        Ok(format!(" {origin} {:?}", blueprint.first_boot))
     }
 
-    /// Goes back to a snapshot, and to the power state that it was made in.
-    pub fn restore(&self, name: &str, cancel: &Cancel) -> Result<(), Error> {
-        let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
-        Ok(self.0.restore(name, &deadline)?)
+    pub(crate) fn become_twin_of(
+        &self,
+        original: &Self,
+        reads: Option<&Reads>,
+    ) -> Result<(), Error> {
+        let Made { machine, blueprint } = original.made();
+        self.install(machine.twin(self.lab.network(), reads.cloned())?, blueprint);
+        Ok(())
     }
 
-    /// The names of its snapshots, sorted.
-    pub fn snapshots(&self) -> Result<Vec<String>, Error> {
-        Ok(self.0.snapshots()?)
+    fn install(&self, machine: Machine, blueprint: Arc<Blueprint>) {
+        *self.slot.made.lock() = Some(Made { machine, blueprint });
     }
 
-    /// Forgets a snapshot.
-    pub fn delete_snapshot(&self, name: &str) -> Result<(), Error> {
-        Ok(self.0.delete_snapshot(name)?)
+    fn made(&self) -> Made {
+        self.slot.made.lock().clone().expect("it has been defined")
     }
 }

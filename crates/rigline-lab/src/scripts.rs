@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rigline_machine::{Engine, Reads};
+use rigline_machine::{Engine, Reads, Spec};
 use rigline_report::Diagnostic;
 use rigline_wait::Cancel;
 
@@ -16,6 +16,11 @@ pub trait ScriptRunner: Send + Sync {
 
     /// Runs a script to its end. What it prints goes to [`Lab::journal`].
     fn run(&self, call: Call<'_>) -> Result<(), Box<Diagnostic>>;
+
+    /// The value that a variable, by the name given to [`Reads::variable`], would have now.
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
 }
 
 /// One run of a provision, a `first_boot`, a handler or any other script.
@@ -40,11 +45,20 @@ pub struct Host {
     pub engine: Engine,
     /// What runs the lab's scripts.
     pub scripts: Arc<dyn ScriptRunner>,
+    /// What reads a `vm`'s `setup`. Without it, such a machine is refused.
+    pub setups: Option<Arc<DescribeSetup>>,
 }
+
+/// Gives the machine that has the script in this file as its set-up.
+pub type DescribeSetup = dyn Fn(&Path) -> Result<Spec, Diagnostic> + Send + Sync;
 
 impl Host {
     /// A host for labs.
     pub fn new(engine: Engine, scripts: Arc<dyn ScriptRunner>) -> Self {
-        Self { engine, scripts }
+        Self {
+            engine,
+            scripts,
+            setups: None,
+        }
     }
 }

@@ -36,6 +36,7 @@ mod wscript;
 
 pub use describe::{Setting, describe};
 pub use rigline_display as display;
+pub use rigline_lab as lab;
 pub use rigline_lines as lines;
 pub use rigline_machine::*;
 pub use rigline_report as report;

@@ -139,11 +139,26 @@ impl Scripts {
     /// What a lab needs to boot its machines and run its scripts.
     pub fn host(&self) -> rigline_lab::Host {
         let scripts = Arc::new(Wscript::new(self.inputs.clone()));
-        rigline_lab::Host::new(self.engine.clone(), scripts)
+        let mut host = rigline_lab::Host::new(self.engine.clone(), scripts);
+        let (inputs, engine) = (self.inputs.clone(), self.engine.clone());
+        host.setups = Some(Arc::new(move |script| {
+            let setting = crate::Setting {
+                key: "setup".to_owned(),
+                value: script.display().to_string(),
+                folder: PathBuf::new(),
+            };
+            crate::describe(&[setting], &inputs, &engine)
+        }));
+        host
     }
 
-    /// Checks one script without starting anything.
+    /// Checks one script or lab file without starting anything.
     pub fn lint(&self, path: &Path) -> Result<Outcome, ScriptError> {
+        if path.extension().is_some_and(|it| it == "wcl") && path.is_file() {
+            let problems = rigline_lab::validate(path, &self.host()).err();
+            let problems = problems.map(|it| it.diagnostics()).unwrap_or_default();
+            return Ok((self.engine.journal()).lint(&path.display().to_string(), problems));
+        }
         match read(path) {
             Ok((Kind::Lines, content)) => {
                 let problems = lines::parse(path, content).err().unwrap_or_default();
@@ -160,6 +175,7 @@ impl Scripts {
         let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
         Runner::new(steps::language(), inputs, journal, self.cancel.clone())
             .provide(self.engine.clone())
+            .provide(steps::RunLab::new(self.host()))
             .provide(steps::WatchFile::new(self.watch.clone()))
     }
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod lab;
 mod live;
 mod power;
 mod screen;
@@ -11,6 +12,7 @@ mod typing;
 
 pub use rigline_steps::*;
 
+pub(crate) use lab::RunLab;
 pub(crate) use power::WatchFile;
 pub(crate) use screen::explain_miss;
 pub(crate) use session::crash_report;
@@ -22,6 +24,7 @@ pub fn language() -> Language {
         .with(power::VERBS, &[])
         .with(commands::VERBS, commands::SUBJECTS)
         .with(files::VERBS, &[])
+        .with(lab::VERBS, &[])
         .with(typing::VERBS, live::SUBJECTS)
         .with(screen::VERBS, screen::SUBJECTS)
 }

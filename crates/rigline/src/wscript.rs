@@ -86,6 +86,10 @@ impl ScriptRunner for Wscript {
     fn run(&self, call: Call<'_>) -> Result<(), Box<Diagnostic>> {
         self.call(call, false)
     }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        environment::given_variable(&self.inputs, name)
+    }
 }
 
 /// Runs a script as `rigline run` does. Only a `main` that takes a lab is given one.

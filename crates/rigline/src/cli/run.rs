@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use rigline::lines::{BreakKey, ErrorPattern, Options};
 use rigline::report::{Format, Outcome};
 use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
@@ -35,7 +35,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Lint {
-    /// Scripts, or folders to search for them
+    /// Scripts and lab files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -82,9 +82,9 @@ struct LineFlags {
     /// The program to drive, instead of the one on the first line
     #[arg(long, value_name = "COMMAND")]
     program: Option<String>,
-    /// Where the program runs
+    /// Where the program runs: local, vm for a throwaway guest, or a machine of the lab
     #[arg(long, value_name = "MACHINE", default_value = "local")]
-    on: Place,
+    on: String,
     /// A line of output that matches this makes PASS fail
     #[arg(long, value_name = "REGEX")]
     error_pattern: Option<ErrorPattern>,
@@ -94,14 +94,6 @@ struct LineFlags {
     /// What RUN types
     #[arg(long, value_name = "WORD", default_value = "RUN")]
     run_command: String,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Place {
-    /// The host
-    Local,
-    /// A throwaway default guest
-    Vm,
 }
 
 impl Run {
@@ -181,7 +173,8 @@ impl LineFlags {
         let usual = Options::default();
         LineOptions {
             program: self.program,
-            on: (self.on == Place::Vm).then(Spec::default),
+            on: (self.on == "vm").then(Spec::default),
+            lab_machine: Some(self.on).filter(|name| name != "vm" && name != "local"),
             options: Some(Options {
                 error_pattern: self.error_pattern.unwrap_or(usual.error_pattern),
                 break_key: self.break_key,
@@ -207,7 +200,8 @@ fn scripts_in(path: &Path) -> Result<Vec<PathBuf>, Failure> {
         .filter_entry(is_visible)
     {
         let file = entry.map_err(Failure::usage)?.into_path();
-        scripts.extend(kind_of(&file).map(|_| file));
+        let is_lab = (rigline::lab::file::FILE_NAMES.iter()).any(|name| file.ends_with(name));
+        scripts.extend((is_lab || kind_of(&file).is_some()).then_some(file));
     }
     if scripts.is_empty() {
         return Err(Failure::Usage(format!("no scripts in {}", path.display())));

@@ -7,7 +7,7 @@ use rigline_report::{Diagnostic, Event, Outcome, RunSummary};
 use rigline_terminal::Size;
 
 use super::{ScriptError, Scripts, folder_of};
-use crate::{Command, Engine, Error, Spec};
+use crate::{Command, Engine, Spec};
 
 /// The settings of `SCRIPT` files.
 #[derive(Debug, Clone, Default)]
@@ -16,6 +16,8 @@ pub struct LineOptions {
     pub program: Option<String>,
     /// The machine to run it on, instead of the host.
     pub on: Option<Spec>,
+    /// Or else the machine of the script's lab to run it on.
+    pub lab_machine: Option<String>,
     /// The rest, if not the defaults.
     pub options: Option<Options>,
 }
@@ -34,10 +36,14 @@ pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Out
     } = scripts;
     let program = lines.program.as_deref().or(script.program());
     let program = program.ok_or(ScriptError::NoProgram(path.to_owned()))?;
-    let run = || -> Result<RunSummary, Error> {
+    let lab = crate::steps::RunLab::new(scripts.host());
+    let run = || -> Result<RunSummary, rigline_lab::Error> {
         let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
         let machine = match &lines.on {
             Some(spec) => engine.boot(spec, &deadline)?,
+            None if let Some(name) = &lines.lab_machine => {
+                lab.machine(name, folder_of(path), cancel)?
+            }
             // As in a shell, a command on the command line starts where the user is.
             None if lines.program.is_some() => engine.local("local", Path::new(""))?,
             None => engine.local("local", folder_of(path))?,
@@ -51,9 +57,10 @@ pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Out
         Ok(script.run(&terminal, &options, engine.journal()))
     };
     let summary = run().unwrap_or_else(|error| {
-        let diagnostic = error.diagnostic();
-        engine.journal().emit(Event::RunDiagnostic { diagnostic });
-        RunSummary::new(path.display().to_string(), Outcome::Connection)
+        for diagnostic in error.diagnostics() {
+            engine.journal().emit(Event::RunDiagnostic { diagnostic });
+        }
+        RunSummary::new(path.display().to_string(), error.outcome())
     });
     let outcome = summary.outcome;
     engine.journal().emit(Event::RunSummary(summary));

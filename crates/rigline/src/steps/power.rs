@@ -8,6 +8,7 @@ use rigline_display::Watch;
 use rigline_report::Diagnostic;
 use rigline_steps::{Action, Args, Context, Failure, Name, Parsed, Verb};
 
+use super::lab;
 use super::session::{MachineSession, failed};
 use super::setup::InSetup;
 use crate::{Capability, Engine, Error, Setting, check_snapshot_name, describe};
@@ -89,8 +90,12 @@ impl WatchFile {
 fn boot(args: &mut Args) -> Result<Action, Diagnostic> {
     let name = args.optional_name()?;
     let mut values = Vec::new();
-    while let Some(key) = args.key(&Setting::keys(), &Setting::repeatable_keys())? {
-        let checked = move |value: &str| Setting::check(key, value).map(|()| value.to_owned());
+    let keys = [Setting::keys(), vec![lab::KEY]].concat();
+    while let Some(key) = args.key(&keys, &Setting::repeatable_keys())? {
+        let checked = move |value: &str| match key {
+            lab::KEY => Ok(value.to_owned()),
+            _ => Setting::check(key, value).map(|()| value.to_owned()),
+        };
         values.push((key, args.parsed("a value for this key", checked)?));
     }
     Ok(Action::open(name.clone(), move |cx| {
@@ -110,18 +115,23 @@ fn boot(args: &mut Args) -> Result<Action, Diagnostic> {
                 .ok_or_else(|| {
                     not_in_setup("A set-up prepares one machine, so it can BOOT only once.")
                 }),
+            None if let Some(machine) = lab::boot(&settings, cx)? => watched(machine, cx),
             None => {
                 let mut spec = describe(&settings, &cx.inputs(), engine(cx))?;
                 spec.name = name.as_ref().map(|name| name.as_str().to_owned());
                 let booted = engine(cx).boot(&spec, &cx.deadline_or(Engine::BOOT_TIMEOUT));
-                let session = MachineSession::new(booted.map_err(unreachable)?);
-                cx.provided::<WatchFile>()
-                    .map(|file| file.follow(&session, cx))
-                    .transpose()?;
-                Ok(session)
+                watched(booted.map_err(unreachable)?, cx)
             }
         }
     }))
+}
+
+fn watched(machine: crate::Machine, cx: &Context) -> Result<MachineSession, Failure> {
+    let session = MachineSession::new(machine);
+    cx.provided::<WatchFile>()
+        .map(|file| file.follow(&session, cx))
+        .transpose()?;
+    Ok(session)
 }
 
 fn local(args: &mut Args) -> Result<Action, Diagnostic> {

@@ -19,7 +19,7 @@ const PING_LIMIT: i64 = 2;
 pub(super) struct Guest {
     pub cx: Arc<Context>,
     pub lab: Lab,
-    member: Member,
+    pub member: Member,
     /// Where this handle last put the mouse.
     pub pointer: Arc<Mutex<(i64, i64)>>,
 }

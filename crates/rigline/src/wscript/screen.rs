@@ -108,7 +108,10 @@ fn pictures(host: &mut Host) {
             };
             let file = std::path::absolute(&file).unwrap_or(file);
             guest.on_screen(call, "screenshot", file.display(), |display| {
-                display.save_screenshot(&file, &guest.cx.soon())?;
+                // A crash handler gets what the machine last showed.
+                let last = || guest.member.screenshot(&file, &guest.cx.soon());
+                (display.save_screenshot(&file, &guest.cx.soon()))
+                    .or_else(|error| last().map_err(|_| error))?;
                 Ok(file.display().to_string())
             })
         },
