@@ -4,8 +4,10 @@ mod cache;
 mod doctor;
 mod exec;
 mod interrupt;
+mod lab;
 mod run;
 mod shell;
+mod template;
 mod vision;
 
 use std::fmt::Display;
@@ -30,14 +32,19 @@ const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or timed out, 2 script 
 enum Command {
     /// Run one script
     Run(run::Run),
-    /// Check scripts without starting anything
+    /// Check scripts and lab files without starting anything
     Lint(run::Lint),
     /// Write the .wscripti file that declares all that a wscript can call
     Interface(run::Interface),
-    /// Run a command in a throwaway guest, and exit with its code
+    /// Run a command in a lab's machine or a throwaway guest, and exit with its code
     Exec(exec::Exec),
-    /// Open a shell in a throwaway guest
+    /// Open a shell in a lab's machine or a throwaway guest
     Shell(shell::Shell),
+    #[command(flatten)]
+    Lab(lab::LabCommand),
+    /// Build, list and remove the templates that labs start from
+    #[command(subcommand)]
+    Template(template::Template),
     /// Read text or find a picture in a saved screenshot
     Vision(vision::Vision),
     /// Say what is missing on this host, and how to install it
@@ -59,6 +66,8 @@ enum Failure {
     Boot(rigline::Error),
     /// A machine failed while in use.
     Machine(rigline::Error),
+    /// A lab failed.
+    Lab(rigline::lab::Error),
     /// Anything else.
     Other(String),
 }
@@ -73,22 +82,35 @@ impl Failure {
     }
 
     fn report(self) -> u8 {
-        let code = match self {
+        let journal = Journal::standard(Format::ConsoleOnStderr, false);
+        self.report_to(&journal, &mut io::stderr())
+    }
+
+    fn report_to(self, journal: &Journal, stderr: &mut dyn Write) -> u8 {
+        let code = match &self {
             Self::Usage(_) => USAGE_EXIT_CODE,
             Self::Boot(_) => Outcome::Connection.exit_code(),
+            Self::Lab(error) => error.outcome().exit_code(),
             Self::Machine(_) | Self::Other(_) => Outcome::Failed.exit_code(),
         };
-        match self {
+        let diagnostics = match self {
             Self::Usage(message) | Self::Other(message) => {
-                let _ = writeln!(io::stderr(), "rigline: {message}");
+                let _ = writeln!(stderr, "rigline: {}", journal.redact(&message));
+                Vec::new()
             }
-            Self::Boot(error) | Self::Machine(error) => {
-                let diagnostic = error.diagnostic();
-                Journal::standard(Format::ConsoleOnStderr, false)
-                    .emit(Event::RunDiagnostic { diagnostic });
-            }
+            Self::Boot(error) | Self::Machine(error) => vec![error.diagnostic()],
+            Self::Lab(error) => error.diagnostics(),
+        };
+        for diagnostic in diagnostics {
+            journal.emit(Event::RunDiagnostic { diagnostic });
         }
         code
+    }
+}
+
+impl From<rigline::lab::Error> for Failure {
+    fn from(error: rigline::lab::Error) -> Self {
+        Self::Lab(error)
     }
 }
 
@@ -111,6 +133,8 @@ pub fn main() -> u8 {
         Command::Interface(interface) => interface.run(),
         Command::Exec(exec) => exec.run(),
         Command::Shell(shell) => shell.run(),
+        Command::Lab(command) => command.run(),
+        Command::Template(template) => template.run(),
         Command::Vision(vision) => vision.run(),
         Command::Doctor => doctor::run(),
         Command::Cache(cache) => cache.run(),
@@ -141,6 +165,23 @@ fn help(topic: Option<&str>) -> Result<u8, Failure> {
 fn engine(format: Format, verbose: bool) -> Result<Engine, Failure> {
     let engine = Engine::from_env().map_err(Failure::usage)?;
     Ok(engine.with_journal(Journal::standard(format, verbose)))
+}
+
+/// Lines in which the cells of each column start at the same place.
+fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(String::len)
+            .max()
+    };
+    let line = |row: &Vec<String>| {
+        let pad = |(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0));
+        String::from_iter(row.iter().enumerate().map(pad))
+            .trim_end()
+            .to_owned()
+    };
+    rows.iter().map(line).collect()
 }
 
 /// Prints a line. A reader that has gone, such as `head`, is no error.

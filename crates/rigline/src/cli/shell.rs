@@ -2,17 +2,19 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 use std::time::Duration;
 
 use clap::Args;
 use rigline::terminal::{Size, Terminal, When};
-use rigline::{Capability, Command, Deadline, Engine};
+use rigline::{Cancel, Capability, Command, Deadline, Engine, Machine, Streams};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 use signal_hook::consts::SIGWINCH;
 use signal_hook::iterator::Signals;
 
-use super::exec::{Guest, stream};
+use super::exec::{Guest, stream, with_own_streams};
+use super::lab::{Seat, Site};
 use super::{Failure, interrupt};
 
 #[derive(Args)]
@@ -23,48 +25,90 @@ pub struct Shell {
 
 impl Shell {
     pub fn run(self) -> Result<u8, Failure> {
+        if self.guest.machine.is_some() {
+            return Site::find()?.ask_running(true);
+        }
         let cancel = interrupt::on_signals();
         let machine = self.guest.boot(&cancel)?;
-        let shell = Command::login_shell();
         if !io::stdin().is_terminal() {
-            return stream(&machine, &shell, &cancel, Duration::MAX);
+            return with_own_streams(|streams| piped(&machine, streams, &cancel));
         }
-        let terminal = match machine.has(Capability::Terminal) {
-            true => machine.spawn(&shell, size(), &cancel.deadline(Engine::BOOT_TIMEOUT)),
-            false => machine.console(),
-        };
-        let terminal = terminal.map_err(Failure::Machine)?;
+        let terminal = open(&machine, size(), &cancel)?;
+        let _raw_mode = RawMode::enter().map_err(Failure::other)?;
+        join(
+            &terminal,
+            (io::stdin(), io::stdout()),
+            later_sizes(),
+            &cancel,
+        )
+    }
 
-        let raw_mode = RawMode::enter().map_err(Failure::other)?;
-        terminal.pass_through(|bytes| {
-            let _ = io::stdout()
-                .write_all(bytes)
-                .and_then(|()| io::stdout().flush());
-        });
-        let (for_keys, for_sizes) = (Arc::clone(&terminal), Arc::clone(&terminal));
-        thread::spawn(move || pass_keys(&for_keys));
-        thread::spawn(move || pass_sizes(&for_sizes));
-        let exit = terminal.wait_for_exit(&cancel.deadline(Duration::MAX));
-        drop(raw_mode);
-        Ok(exit.map_err(Failure::other)?.code() as u8)
+    /// The side of the process that holds the lab.
+    pub fn serve(self, mut seat: Seat) -> Result<u8, Failure> {
+        let (machine, cancel) = (self.guest.in_lab(&seat)?, seat.cancel.clone());
+        let Some((size, sizes)) = seat.window.take() else {
+            return piped(&machine, seat.streams(), &cancel);
+        };
+        let terminal = open(&machine, size, &cancel)?;
+        let keys = seat.raw_keys().map_err(Failure::other)?;
+        let result = join(&terminal, (keys, seat.stdout), sizes, &cancel);
+        if machine.has(Capability::Terminal) {
+            terminal.close();
+        }
+        result
     }
 }
 
-fn pass_keys(terminal: &Terminal) {
+fn piped(machine: &Machine, streams: Streams<'_>, cancel: &Cancel) -> Result<u8, Failure> {
+    stream(
+        machine,
+        &Command::login_shell(),
+        streams,
+        &cancel.deadline(Duration::MAX),
+    )
+}
+
+fn open(machine: &Machine, size: Size, cancel: &Cancel) -> Result<Arc<Terminal>, Failure> {
+    let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
+    let terminal = match machine.has(Capability::Terminal) {
+        true => machine.spawn(&Command::login_shell(), size, &deadline),
+        false => machine.console(),
+    };
+    terminal.map_err(Failure::Machine)
+}
+
+fn join(
+    terminal: &Arc<Terminal>,
+    (keys, mut screen): (impl Read + Send + 'static, impl Write + Send + 'static),
+    sizes: Receiver<Size>,
+    cancel: &Cancel,
+) -> Result<u8, Failure> {
+    terminal.pass_through(move |bytes| drop(screen.write_all(bytes).and_then(|()| screen.flush())));
+    let (for_keys, for_sizes) = (Arc::clone(terminal), Arc::clone(terminal));
+    thread::spawn(move || pass_keys(keys, &for_keys));
+    thread::spawn(move || sizes.iter().for_each(|size| drop(for_sizes.resize(size))));
+    let exit = terminal.wait_for_exit(&cancel.deadline(Duration::MAX));
+    Ok(exit.map_err(Failure::other)?.code() as u8)
+}
+
+fn pass_keys(mut input: impl Read, terminal: &Terminal) {
     let mut keys = [0; 4096];
-    while let Ok(count @ 1..) = io::stdin().read(&mut keys) {
+    while let Ok(count @ 1..) = input.read(&mut keys) {
         let _ = terminal.send_when(When::Now, &keys[..count], &Deadline::after(Duration::MAX));
     }
 }
 
-fn pass_sizes(terminal: &Terminal) -> io::Result<()> {
-    for _ in Signals::new([SIGWINCH])?.forever() {
-        let _ = terminal.resize(size());
-    }
-    Ok(())
+/// The size of the user's terminal each time that it changes.
+pub fn later_sizes() -> Receiver<Size> {
+    let (resize, sizes) = channel();
+    thread::spawn(move || {
+        let mut signals = Signals::new([SIGWINCH]).ok()?;
+        signals.forever().try_for_each(|_| resize.send(size()).ok())
+    });
+    sizes
 }
 
-fn size() -> Size {
+pub fn size() -> Size {
     let window = tcgetwinsize(io::stdin()).ok();
     let known = window.filter(|window| window.ws_col > 1 && window.ws_row > 1);
     known.map_or_else(Size::default, |window| Size {
@@ -74,10 +118,10 @@ fn size() -> Size {
 }
 
 /// Hands every key to the guest, Ctrl-C included, until it is dropped.
-struct RawMode(Termios);
+pub struct RawMode(Termios);
 
 impl RawMode {
-    fn enter() -> io::Result<Self> {
+    pub fn enter() -> io::Result<Self> {
         let before = tcgetattr(io::stdin())?;
         let mut raw = before.clone();
         raw.make_raw();
