@@ -48,7 +48,7 @@ pub enum Error {
         known: String,
     },
     /// The machine did not become ready in time.
-    #[error("{machine}: not ready after {waited:?}")]
+    #[error("{machine}: not ready after {}s", waited.as_secs())]
     NotReady {
         /// The machine's name.
         machine: String,
@@ -68,7 +68,7 @@ pub enum Error {
         console: String,
     },
     /// The machine did not stop in time.
-    #[error("{0}: still Running after {1:?}")]
+    #[error("{0}: still Running after {seconds}s", seconds = .1.as_secs())]
     StillRunning(String, Duration),
     /// The machine has no address.
     #[error("{0}: no IPv4 address reported by agent")]

@@ -1,5 +1,6 @@
 //! One machine of a lab.
 
+mod adopt;
 mod guest;
 mod life;
 mod power;

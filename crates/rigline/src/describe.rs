@@ -7,7 +7,8 @@ use rigline_report::Diagnostic;
 use rigline_steps::Inputs;
 
 use crate::steps::StepSetup;
-use crate::{Engine, SettingError, Spec};
+use crate::wscript::WscriptSetup;
+use crate::{Engine, Kind, SettingError, Spec};
 
 /// How many set-ups may build on one another.
 const DEEPEST_SETUP: usize = 16;
@@ -71,7 +72,13 @@ fn apply(
             let hint = "Check that no set-up names itself, directly or through another.";
             return Err(Diagnostic::new("resolve-setup", message).hint(hint));
         }
-        let setup = StepSetup::new(folder.join(value), inputs.clone(), engine.clone());
+        let script = folder.join(value);
+        if Kind::of(&script, &[]) == Some(Kind::Wscript) {
+            let setup = WscriptSetup::new(script, inputs.clone(), engine.clone())?;
+            spec.setups.push(Arc::new(setup));
+            continue;
+        }
+        let setup = StepSetup::new(script, inputs.clone(), engine.clone());
         let (own_settings, own_inputs) = setup.own_boot()?;
         apply(spec, &own_settings, &own_inputs, engine, depth + 1)?;
         spec.setups.push(Arc::new(setup));

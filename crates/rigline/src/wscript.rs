@@ -12,19 +12,22 @@ mod records;
 mod screen;
 mod script;
 mod segment;
+mod setup;
 mod standard;
 mod term;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use rigline_lab::{Call, Entry, Lab, ScriptRunner};
+use rigline_lab::{Call, Entry, Lab, Member, ScriptRunner};
 use rigline_report::{Diagnostic, Event, Journal, LintSummary, Outcome, RunSummary, Source};
 use rigline_steps::{Disk, Inputs, Loader};
 use rigline_wscript::{Host, Severity};
 
+pub(crate) use setup::WscriptSetup;
+
 use self::context::{BOOT_FAILED, Context};
-use self::environment::Environment;
+use self::environment::{Environment, given_variable};
 use self::places::Places;
 use self::script::{Script, failure, with_vmlab};
 use crate::{Cancel, Ended, Scripts};
@@ -51,7 +54,7 @@ impl Wscript {
         declarations().reference()
     }
 
-    fn call(&self, call: Call<'_>, is_setup: bool) -> Result<(), Box<Diagnostic>> {
+    fn call(&self, call: Call<'_>, setting_up: Option<Member>) -> Result<(), Box<Diagnostic>> {
         let Call {
             path,
             lab,
@@ -66,7 +69,7 @@ impl Wscript {
             Entry::Main
         };
         let cx = Context::new(read(path)?, lab.engine(), &self.inputs, Some(reads), cancel);
-        let cx = Arc::new(Context { is_setup, ..cx });
+        let cx = Arc::new(Context { setting_up, ..cx });
         let script = compile(&cx, entry).map_err(|mut problems| problems.remove(0))?;
         script.record_files(path, reads);
         match script.call(&cx, event, Some(&lab))? {
@@ -84,11 +87,11 @@ impl ScriptRunner for Wscript {
     }
 
     fn run(&self, call: Call<'_>) -> Result<(), Box<Diagnostic>> {
-        self.call(call, false)
+        self.call(call, None)
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        environment::given_variable(&self.inputs, name)
+        given_variable(&self.inputs, name)
     }
 }
 

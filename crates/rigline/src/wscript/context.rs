@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rigline_lab::Member;
 use rigline_report::{Diagnostic, Journal, Source};
 use rigline_steps::Inputs;
 use rigline_wscript::Call;
@@ -35,8 +37,10 @@ pub(super) struct Context {
     pub environment: Arc<Environment>,
     /// What `process::args` gives.
     pub args: Vec<String>,
-    /// Whether the script is a set-up, which has one machine and may start nothing else.
-    pub is_setup: bool,
+    /// The machine that the script sets up, if it is a set-up.
+    pub setting_up: Option<Member>,
+    /// Numbers the names of forks.
+    pub forks: AtomicU32,
     /// The latest error that the script was given. If the script ends with it, the report shows
     /// its evidence.
     pub last_error: Mutex<Option<Diagnostic>>,
@@ -65,7 +69,8 @@ impl Context {
                 own: Mutex::default(),
             }),
             args: Vec::new(),
-            is_setup: false,
+            setting_up: None,
+            forks: AtomicU32::new(0),
             last_error: Mutex::default(),
             breakdowns: Mutex::default(),
         }

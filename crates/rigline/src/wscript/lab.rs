@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use rigline_lab::network::{Network, NetworkError};
 use rigline_lab::{Error, Lab, Member};
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Outcome};
 use rigline_wscript::{Call, Handle, Host};
 
 use super::context::{Answer, BOOT_FAILED, Context, from_lab, milliseconds, plain};
 use super::machine::Guest;
 use super::segment::SegmentHandle;
-use crate::ErrorKind;
+use crate::{Cancel, Engine, Setting, describe};
 
 /// A script's handle on its lab.
 pub(super) struct LabHandle {
-    pub cx: Arc<Context>,
-    pub lab: Lab,
+    cx: Arc<Context>,
+    lab: Lab,
 }
 
 impl Handle for LabHandle {
@@ -52,6 +52,10 @@ fn machines(host: &mut Host) {
             doc,
             move |call: &mut Call, handle: &LabHandle, name: String| {
                 let found = handle.cx.answer(call, || {
+                    if let Some(own) = handle.cx.setting_up.as_ref().filter(|it| it.name() == name)
+                    {
+                        return Ok(own.clone());
+                    }
                     find(&handle.lab, &name).map_err(|error| handle.not_found(error))
                 });
                 found.map(|member| handle.guest(member))
@@ -82,8 +86,18 @@ fn machines(host: &mut Host) {
         [],
         "The machine whose provision, `first_boot` or set-up the script is.",
         |_: &mut Call, handle: &LabHandle| {
-            let member = handle.lab.this_vm().map_err(|error| error.to_string());
+            let member = (handle.cx.setting_up.clone()).map_or_else(|| handle.lab.this_vm(), Ok);
+            let member = member.map_err(|error| error.to_string());
             member.map(|member| handle.guest(member))
+        },
+    );
+    host.method(
+        "boot",
+        ["name", "keys"],
+        "Boots a new machine from the keys of `BOOT`, each written `key=value`, and waits until it
+        is ready. Not in vmlab.",
+        |call: &mut Call, handle: &LabHandle, name: String, keys: Vec<String>| {
+            handle.boot(call, name, &keys)
         },
     );
 }
@@ -154,22 +168,65 @@ fn networks(host: &mut Host) {
 }
 
 impl LabHandle {
+    pub fn new(cx: &Arc<Context>, lab: &Lab) -> Self {
+        Self {
+            cx: Arc::clone(cx),
+            lab: lab.clone(),
+        }
+    }
+
     fn guest(&self, member: Member) -> Guest {
         Guest::new(&self.cx, &self.lab, member)
     }
 
     /// A default guest boots when it is first asked for, and no script expects that to fail.
     fn not_found(&self, error: Error) -> Diagnostic {
-        let is_boot = matches!(error, Error::Machine(_));
-        let problem = if is_boot {
-            boot_failed(error)
-        } else {
-            from_lab(error)
-        };
+        let problem = boot_failed(&self.cx.cancel, error);
         if problem.kind == BOOT_FAILED {
             self.cx.breakdowns.lock().push(problem.clone());
         }
         problem
+    }
+
+    fn boot(&self, call: &Call, name: String, keys: &[String]) -> Answer<Guest> {
+        let cx = &self.cx;
+        cx.answer(call, || {
+            if cx.setting_up.is_some() {
+                return Err(plain(
+                    "a set-up prepares one machine, so it cannot use lab.boot()",
+                ));
+            }
+            if self
+                .lab
+                .machines()
+                .iter()
+                .any(|member| member.name() == name)
+            {
+                return Err(plain(format_args!("there is already a machine \"{name}\"")));
+            }
+            let setting = |text: &String| {
+                let (key, value) = text
+                    .split_once('=')
+                    .ok_or_else(|| plain(format_args!("`{text}` is not key=value")))?;
+                Ok(Setting {
+                    key: key.to_owned(),
+                    value: value.to_owned(),
+                    folder: cx.folder().to_owned(),
+                })
+            };
+            let settings = keys
+                .iter()
+                .map(setting)
+                .collect::<Result<Vec<_>, Diagnostic>>()?;
+            let mut spec = describe(&settings, &cx.environment.inputs, &cx.engine)?;
+            spec.name = Some(name);
+            cx.forbid_caching();
+            let booted = cx
+                .engine
+                .boot(&spec, &cx.cancel.deadline(Engine::BOOT_TIMEOUT));
+            let machine = booted.map_err(|error| boot_failed(&cx.cancel, error.into()))?;
+            Ok(self.guest(self.lab.adopt(machine)))
+        })
     }
 
     fn link(
@@ -183,13 +240,10 @@ impl LabHandle {
     }
 }
 
-fn boot_failed(error: Error) -> Diagnostic {
-    let is_interrupt = |kind: &ErrorKind| kind.stop() == Some(crate::Stop::Cancelled);
-    match &error {
-        Error::Machine(cause) if !is_interrupt(&cause.kind) => Diagnostic {
-            kind: BOOT_FAILED,
-            ..from_lab(error)
-        },
-        _ => from_lab(error),
-    }
+/// Marks an error that means that a machine could not be booted.
+fn boot_failed(cancel: &Cancel, error: Error) -> Diagnostic {
+    let is_boot = error.outcome() == Outcome::Connection && !cancel.is_cancelled();
+    let problem = from_lab(error);
+    let kind = if is_boot { BOOT_FAILED } else { problem.kind };
+    Diagnostic { kind, ..problem }
 }

@@ -1,6 +1,7 @@
 //! `Machine`: its name, power, snapshots and logins.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use rigline_lab::{Error, Lab, Member};
@@ -9,7 +10,7 @@ use rigline_wscript::{Call, Handle, Host};
 use super::context::{Answer, Attempt, Context, at_least_zero, from_lab};
 use super::records::Login;
 use crate::steps::crash_report;
-use crate::{Cancel, Machine};
+use crate::{Cancel, Engine, Machine, State};
 
 /// The seconds that an agent gets to answer a ping.
 const PING_LIMIT: i64 = 2;
@@ -22,6 +23,18 @@ pub(super) struct Guest {
     pub member: Member,
     /// Where this handle last put the mouse.
     pub pointer: Arc<Mutex<(i64, i64)>>,
+    /// Shared by all handles on a fork.
+    fork: Option<Arc<Fork>>,
+}
+
+/// A fork, which ends with its last handle.
+struct Fork(Member, Arc<Context>);
+
+impl Drop for Fork {
+    fn drop(&mut self) {
+        note_crash(&self.0, &self.1);
+        let _ = self.0.stop_force();
+    }
 }
 
 impl Handle for Guest {
@@ -71,20 +84,7 @@ fn identity(host: &mut Host) {
         [],
         "The accounts that the lab file declares for it.",
         |_: &mut Call, guest: &Guest| {
-            let logins = guest.member.logins().into_iter().map(|login| {
-                login
-                    .password
-                    .iter()
-                    .for_each(|secret| guest.cx.journal().mask(secret));
-                Login {
-                    label: login.label,
-                    user: login.user,
-                    password: login.password,
-                    elevated: login.elevated,
-                    default: login.default,
-                }
-            });
-            logins.collect::<Vec<_>>()
+            Vec::from_iter(guest.member.logins().into_iter().map(Login::from))
         },
     );
     host.method(
@@ -221,6 +221,13 @@ fn snapshots(host: &mut Host) {
         "The names of its snapshots, sorted.",
         |call: &mut Call, guest: &Guest| guest.ask(call, Member::snapshots),
     );
+    host.method(
+        "fork",
+        [],
+        "An independent copy of the running machine, with its files and processes and a name of its
+        own. It ends when the script lets go of it. Not in vmlab.",
+        |call: &mut Call, guest: &Guest| guest.fork(call),
+    );
 }
 
 impl Guest {
@@ -230,6 +237,7 @@ impl Guest {
             lab: lab.clone(),
             member,
             pointer: Arc::default(),
+            fork: None,
         }
     }
 
@@ -242,7 +250,10 @@ impl Guest {
     }
 
     fn with(&self, member: Member) -> Self {
-        Self::new(&self.cx, &self.lab, member)
+        Self {
+            fork: self.fork.clone(),
+            ..Self::new(&self.cx, &self.lab, member)
+        }
     }
 
     fn ask<T>(&self, call: &Call, work: impl FnOnce(&Member) -> Result<T, Error>) -> Answer<T> {
@@ -252,16 +263,39 @@ impl Guest {
 
     fn address(&self, call: &Call, nic: Option<usize>) -> Answer<String> {
         self.ask(call, |member| {
-            Ok(member.ip(nic, &self.cx.soon())?.to_string())
+            let address = member.ip(nic, &self.cx.soon()).or_else(|error| {
+                // A fork, or a machine from `lab.boot`, is on a network of its own.
+                let is_apart = self.lab.network().nics(self.name()).is_empty();
+                let own = member.machine()?.addresses().get(nic.unwrap_or(0)).copied();
+                own.filter(|_| is_apart && member.is_ready()).ok_or(error)
+            });
+            Ok(address?.to_string())
+        })
+    }
+
+    fn fork(&self, call: &Call) -> Answer<Self> {
+        let taken = self.lab.machines();
+        let name = loop {
+            let number = self.cx.forks.fetch_add(1, Ordering::Relaxed) + 1;
+            let name = format!("{}-{number}", self.name());
+            if taken.iter().all(|member| member.name() != name) {
+                break name;
+            }
+        };
+        let deadline = self.cx.cancel.deadline(Engine::BOOT_TIMEOUT);
+        let copy = self.through_agent(call, |machine| machine.fork(&name, &deadline))?;
+        let copy = self.lab.visitor(copy);
+        let fork = Some(Arc::new(Fork(copy.clone(), Arc::clone(&self.cx))));
+        Ok(Self {
+            fork,
+            ..self.with(copy)
         })
     }
 }
 
 pub(super) fn note_crash(member: &Member, cx: &Context) {
-    let crash = member
-        .machine()
-        .ok()
-        .and_then(|machine| machine.death())
-        .and_then(|death| crash_report(member.name(), &death));
+    let stopped = (member.state() == State::Stopped).then(|| member.machine().ok());
+    let death = stopped.flatten().and_then(|machine| machine.death());
+    let crash = death.and_then(|death| crash_report(member.name(), &death));
     cx.breakdowns.lock().extend(crash);
 }

@@ -73,7 +73,9 @@ impl Places {
             functions.splice(LONGEST_CHAIN - 1..functions.len() - 1, ["…"]);
         }
         let chain = functions.join(" <- ");
-        let message = format!("script failed: {script}: {} (at {chain})", fault.message);
+        let line_end = fault.message.find('\n').unwrap_or(fault.message.len());
+        let (headline, details) = fault.message.split_at(line_end);
+        let message = format!("script failed: {script}: {headline} (at {chain}){details}");
         let stack = fault.to_string().split_off(fault.message.len());
         let stack: Vec<_> = stack.trim().lines().map(str::trim).collect();
         Diagnostic {

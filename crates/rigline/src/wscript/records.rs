@@ -38,15 +38,15 @@ record! {
     /// An account that the lab file declares for a machine.
     pub(super) struct Login {
         /// The name of its `login` block.
-        pub label: String,
+        label: String,
         /// Its name in the guest.
-        pub user: String,
+        user: String,
         /// Its password, if the file gives one. Reports show it as `***`.
-        pub password: Option<String>,
+        password: Option<String>,
         /// Whether it has an administrator's rights. Unless the file says, only on Windows.
-        pub elevated: bool,
+        elevated: bool,
         /// Whether it is marked as the default, or is the machine's only login.
-        pub default: bool,
+        default: bool,
     }
 
     /// A machine's load at one moment.
@@ -114,6 +114,18 @@ impl From<display::Match> for Match {
             cx,
             cy,
             text,
+        }
+    }
+}
+
+impl From<rigline_lab::Login> for Login {
+    fn from(login: rigline_lab::Login) -> Self {
+        Self {
+            label: login.label,
+            user: login.user,
+            password: login.password,
+            elevated: login.elevated,
+            default: login.default,
         }
     }
 }

@@ -107,11 +107,13 @@ fn pictures(host: &mut Host) {
                 guest.cx.folder().join(path)
             };
             let file = std::path::absolute(&file).unwrap_or(file);
+            // A crash handler gets what the machine last showed.
+            let is_off = guest.member.state() == crate::State::Stopped;
+            if is_off && guest.member.screenshot(&file, &guest.cx.soon()).is_ok() {
+                return Ok(Ok(file.display().to_string()));
+            }
             guest.on_screen(call, "screenshot", file.display(), |display| {
-                // A crash handler gets what the machine last showed.
-                let last = || guest.member.screenshot(&file, &guest.cx.soon());
-                (display.save_screenshot(&file, &guest.cx.soon()))
-                    .or_else(|error| last().map_err(|_| error))?;
+                display.save_screenshot(&file, &guest.cx.soon())?;
                 Ok(file.display().to_string())
             })
         },

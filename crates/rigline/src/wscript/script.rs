@@ -111,19 +111,14 @@ impl Script {
             }
             .into_script()
         });
-        let lab = lab.filter(|_| self.takes_lab());
-        let lab = lab.map(|lab| {
-            LabHandle {
-                cx: Arc::clone(cx),
-                lab: lab.clone(),
-            }
-            .into_script()
-        });
+        let output = Printed(lab.map_or(cx.journal(), Lab::journal));
         let run = self
             .program
             .run()
-            .output(Printed(cx.journal()))
+            .output(output)
             .interrupt(cx.cancel.flag());
+        let lab = lab.filter(|_| self.takes_lab());
+        let lab = lab.map(|lab| LabHandle::new(cx, lab).into_script());
         let name = &self.entry.name;
         let failure = match run.call(name, event.into_iter().chain(lab).collect()) {
             Ok(Returned::Err(error)) => failure(cx, format_args!("{error} (returned by {name})")),

@@ -41,7 +41,7 @@ fn process(host: &mut Host, cx: &Arc<Context>) {
         ["program", "args"],
         "",
         move |call: &mut Call, program: String, args: Vec<String>| {
-            if shared.is_setup {
+            if shared.setting_up.is_some() {
                 return Err(Abort::Fault(
                 "a set-up cannot use process::run: what the program read would be unknown, and its \
                  base could go stale"
