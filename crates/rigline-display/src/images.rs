@@ -77,8 +77,7 @@ impl Display {
         check_on_screen(options.region, &frame)?;
         Ok(image
             .template
-            .best(&frame, options.region)
-            .filter(|best| options.accepts(best)))
+            .find(&frame, options.region, options.threshold))
     }
 
     /// Waits until an image is on the screen.
@@ -155,21 +154,23 @@ impl Display {
         images.iter().try_for_each(|image| options.check(image))?;
         let mut searches: Vec<_> = images
             .iter()
-            .map(|image| Search::new(&image.template, options.region))
+            .map(|image| Search::new(&image.template, options.region, options.threshold))
             .collect();
         let mut screen = self.link.follow(deadline)?;
         check_on_screen(options.region, &screen.frame)?;
         loop {
-            let mut bests = searches.iter_mut().map(|search| search.best(&screen.frame));
-            let found = bests.by_ref().enumerate().find_map(|(index, best)| {
-                Some((index, best.filter(|best| options.accepts(best))?))
-            });
+            let found = searches
+                .iter_mut()
+                .enumerate()
+                .find_map(|(index, search)| Some((index, search.find(&screen.frame)?)));
             if let Some(value) = judge(&screen.frame, found) {
                 return Ok(value);
             }
             if let Err(error) = screen.advance(deadline) {
                 let names: Vec<String> = images.iter().map(|image| image.name.clone()).collect();
-                let bests = searches.iter_mut().map(|search| search.best(&screen.frame));
+                let bests = images
+                    .iter()
+                    .map(|image| image.template.best(&screen.frame, options.region));
                 let wanted = format!("{names:?}{goal}");
                 return Err(error.or_miss(wanted, screen.frame.clone(), || {
                     Seen::Images(names.into_iter().zip(bests).collect())
@@ -194,10 +195,6 @@ impl ImageOptions {
         } else {
             Ok(())
         }
-    }
-
-    fn accepts(self, best: &Match) -> bool {
-        best.score >= self.threshold
     }
 }
 

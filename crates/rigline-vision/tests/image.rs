@@ -107,8 +107,13 @@ fn sizes() -> impl Strategy<Value = (usize, usize)> {
         (1..40_usize, 1..2_usize),
         (1..2_usize, 1..24_usize),
         (4..19_usize, 4..9_usize),
+        (7..50_usize, 7..36_usize),
         (66..72_usize, 40..44_usize)
     ]
+}
+
+fn thresholds() -> impl Strategy<Value = f64> {
+    prop_oneof![Just(-1.0), Just(0.9), Just(1.0), 0.3..1.0]
 }
 
 /// A part of `source` that starts in its last patch, or as near as fits.
@@ -144,15 +149,38 @@ proptest! {
         prop_assert!((found.score - score).abs() < 1e-9, "{} is not {score}", found.score);
     }
 
+    /// A threshold just below the best score leaves the ceilings no room to be too low.
     #[test]
-    fn a_search_through_frames_equals_a_fresh_one(shown in patches(1..4), changes in patches(1..4), size in sizes(), margin in 0..3_usize) {
+    fn a_threshold_hides_no_place_that_reaches_it(
+        shown in patches(2..9),
+        damage in patches(0..3),
+        size in (7..68_usize, 7..40_usize),
+        threshold in thresholds(),
+    ) {
+        let (mut frame, greys) = (screen(&shown), cut(&shown, size, 0));
+        for (rect, darkest, greys, seed) in damage {
+            let scratch = Rect { height: rect.height.min(2), ..rect };
+            paint(&mut frame, &[(scratch, darkest, greys, seed)]);
+        }
+        let template = Template::from_png(&png(&greys)).unwrap();
+        let (x, y, score) = exhaustive(&frame, &greys);
+        for threshold in [score - 1e-7, score + 1e-7, threshold - 1e-7] {
+            let found = template.find(&frame, Rect::EVERYTHING, threshold);
+            let wanted = (score >= threshold).then_some(Rect::new(x, y, size.0, size.1));
+            prop_assert_eq!(found.as_ref().map(|found| found.rect), wanted);
+            prop_assert!(found.is_none_or(|found| (found.score - score).abs() < 1e-9));
+        }
+    }
+
+    #[test]
+    fn a_search_through_frames_equals_a_fresh_one(shown in patches(1..4), changes in patches(1..4), size in sizes(), margin in 0..3_usize, threshold in thresholds()) {
         let template = Template::from_png(&png(&cut(&changes, size, 0))).unwrap();
         let (mut frame, region) = (screen(&shown), Rect::new(margin, margin, 100, 100));
-        let mut search = Search::new(&template, region);
+        let mut search = Search::new(&template, region, threshold);
         for change in changes {
-            search.best(&frame);
+            search.find(&frame);
             paint(&mut frame, &[change]);
-            prop_assert_eq!(search.best(&frame), template.best(&frame, region));
+            prop_assert_eq!(search.find(&frame), template.find(&frame, region, threshold));
         }
     }
 
@@ -181,6 +209,29 @@ fn one_faint_pixel_is_found_beside_loud_noise() {
         .best(&frame, Rect::EVERYTHING)
         .unwrap();
     assert_eq!((found.rect, found.score), (wanted, 1.0));
+}
+
+#[test]
+fn a_paler_twin_that_comes_first_wins_over_a_copy() {
+    let mut frame = Frame::new(200, 90).unwrap();
+    let (twin, copy) = (Rect::new(101, 6, 30, 20), Rect::new(10, 50, 30, 20));
+    paint(&mut frame, &[(twin, 200, 3, 7), (copy, 20, 3, 7)]);
+    let found = Template::from(&frame.crop(copy)).find(&frame, Rect::EVERYTHING, 0.9);
+    assert_eq!(found.map(|found| found.rect), Some(twin));
+}
+
+#[test]
+fn a_picture_is_found_below_a_crowd_of_near_misses() {
+    let mut frame = Frame::new(120, 120).unwrap();
+    for y in 0..120 {
+        let stripe = Rect::new(0, y, 120, 1);
+        paint(&mut frame, &[(stripe, y as u8 % 2 * 100, 60, y as u32)]);
+    }
+    let wanted = Rect::new(70, 97, 24, 20);
+    let template = Template::from(&frame.crop(wanted));
+    frame.row_mut(100)[80] = 0x50_5050;
+    let found = template.find(&frame, Rect::EVERYTHING, 0.9);
+    assert_eq!(found.map(|found| found.rect), Some(wanted));
 }
 
 #[test]

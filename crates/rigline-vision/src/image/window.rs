@@ -38,7 +38,8 @@ impl Mask {
         let height = opaque.len() / width;
         let at = |x: usize, y: usize| i32::from(y < height && opaque[y * width + x]);
         let mut edges = Vec::new();
-        for y in 0..=height {
+        let row = |y: usize| opaque.chunks(width).nth(y);
+        for y in (0..=height).filter(|&y| y == 0 || row(y) != row(y - 1)) {
             let signs: Vec<i32> = (0..width)
                 .map(|x| at(x, y.wrapping_sub(1)) - at(x, y))
                 .collect();

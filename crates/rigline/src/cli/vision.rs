@@ -50,21 +50,16 @@ impl Vision {
             } => {
                 let frame = load_frame(&screen).map_err(Failure::usage)?;
                 let image = Image::load(&target).map_err(Failure::usage)?;
-                match image.template.best(&frame, Rect::EVERYTHING) {
-                    Some(best) if best.score >= threshold => {
-                        say(format_args!(
-                            "{} {} {:.4}",
-                            best.rect.x, best.rect.y, best.score
-                        ));
-                    }
-                    Some(best) => {
-                        let (x, y, score) = (best.rect.x, best.rect.y, best.score);
-                        return Err(Failure::Other(format!(
-                            "not found; the best score is {score:.4} at {x} {y}"
-                        )));
-                    }
-                    None => return Err(Failure::other("not found; it is larger than the screen")),
+                let (width, height) = image.template.size();
+                if width > frame.width() || height > frame.height() {
+                    return Err(Failure::other("not found; it is larger than the screen"));
                 }
+                let found = image.template.find(&frame, Rect::EVERYTHING, threshold);
+                let found = found.ok_or_else(|| {
+                    Failure::other("not found; `--threshold=-1` shows the closest place")
+                })?;
+                let Rect { x, y, .. } = found.rect;
+                say(format_args!("{x} {y} {:.4}", found.score));
             }
         }
         Ok(Outcome::Passed.exit_code())
