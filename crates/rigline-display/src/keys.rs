@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use rigline_vt::ChordError;
+
 use crate::rfb;
 
 const SHIFT: u8 = 0x2a;
@@ -15,16 +17,16 @@ const ROWS: [(u8, &str, &str); 4] = [
     (0x2b, "\\zxcvbnm,./", "|ZXCVBNM<>?"),
 ];
 
-/// XT scan codes. The high bit stands for the prefix 0xe0.
+/// XT scan codes, by each key's first name. The high bit stands for the prefix 0xe0.
 #[rustfmt::skip]
 const NAMED: &[(&str, u8)] = &[
-    ("ctrl", 0x1d), ("control", 0x1d), ("alt", 0x38), ("shift", SHIFT),
-    ("win", 0xdb), ("super", 0xdb), ("meta", 0xdb), ("menu", 0xdd),
-    ("enter", 0x1c), ("return", 0x1c), ("esc", 0x01), ("escape", 0x01),
+    ("ctrl", 0x1d), ("alt", 0x38), ("shift", SHIFT),
+    ("win", 0xdb), ("menu", 0xdd),
+    ("enter", 0x1c), ("esc", 0x01),
     ("space", 0x39), ("tab", 0x0f), ("backspace", 0x0e), ("minus", 0x0c),
     ("up", 0xc8), ("down", 0xd0), ("left", 0xcb), ("right", 0xcd),
-    ("home", 0xc7), ("end", 0xcf), ("insert", 0xd2), ("del", 0xd3), ("delete", 0xd3),
-    ("pgup", 0xc9), ("pageup", 0xc9), ("pgdn", 0xd1), ("pagedown", 0xd1),
+    ("home", 0xc7), ("end", 0xcf), ("insert", 0xd2), ("del", 0xd3),
+    ("pgup", 0xc9), ("pgdn", 0xd1),
     ("f1", 0x3b), ("f2", 0x3c), ("f3", 0x3d), ("f4", 0x3e), ("f5", 0x3f), ("f6", 0x40),
     ("f7", 0x41), ("f8", 0x42), ("f9", 0x43), ("f10", 0x44), ("f11", 0x57), ("f12", 0x58),
     ("print", 0xb7), ("pause", 0xc6),
@@ -41,12 +43,9 @@ pub struct Chord(Vec<u8>);
 /// Why keys cannot be pressed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum KeyError {
-    /// There is no name, or none after a `-`.
-    #[error("empty key chord")]
-    EmptyChord,
-    /// The chord has this name in it.
-    #[error("unknown key `{0}` in chord")]
-    UnknownKey(String),
+    /// The chord is malformed, or names a key that the keyboard lacks.
+    #[error(transparent)]
+    Chord(#[from] ChordError),
     /// The text has this character in it.
     #[error("cannot type character '{}' (US layout only)", .0.escape_debug())]
     Untypeable(char),
@@ -99,20 +98,11 @@ impl FromStr for Chord {
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
         let mut codes = Vec::new();
-        let mut names = text.split('-');
-        while let Some(name) = names.next() {
-            // The key `-` splits into two empty names.
-            let name = match name {
-                "" if names.next() == Some("") => "-",
-                "" => return Err(KeyError::EmptyChord),
-                name => name,
-            };
-            let named = NAMED
-                .iter()
-                .find(|(known, _)| known.eq_ignore_ascii_case(name));
+        for name in rigline_vt::Chord::split(text)? {
+            let named = NAMED.iter().find(|&&(known, _)| known == name);
             let typed = || Self::typing(name.to_ascii_lowercase().parse().ok()?).ok();
             let keys = named.map(|&(_, code)| Self(vec![code])).or_else(typed);
-            for code in keys.ok_or_else(|| KeyError::UnknownKey(name.into()))?.0 {
+            for code in keys.ok_or_else(|| ChordError::UnknownKey(name.into()))?.0 {
                 if !codes.contains(&code) {
                     codes.push(code);
                 }
@@ -140,6 +130,13 @@ mod tests {
         ];
         for (chord, codes) in cases {
             assert_eq!(chord.parse(), Ok(Chord(codes.into())), "{chord}");
+        }
+    }
+
+    #[test]
+    fn every_key_that_a_terminal_knows_is_on_the_keyboard() {
+        for name in rigline_vt::Chord::names() {
+            assert!(name.parse::<Chord>().is_ok(), "{name}");
         }
     }
 

@@ -63,7 +63,8 @@ const NAMED: &[(&[&str], Key)] = {
         (&["f7"], Numbered(18)), (&["f8"], Numbered(19)), (&["f9"], Numbered(20)),
         (&["f10"], Numbered(21)), (&["f11"], Numbered(23)), (&["f12"], Numbered(24)),
         (&["menu"], Numbered(29)),
-        (&["print", "pause", "caps_lock", "num_lock", "scroll_lock"], Silent),
+        (&["print"], Silent), (&["pause"], Silent),
+        (&["caps_lock"], Silent), (&["num_lock"], Silent), (&["scroll_lock"], Silent),
     ]
 };
 
@@ -71,6 +72,12 @@ impl Chord {
     /// Every name that is longer than one character, for suggestions.
     pub fn names() -> impl Iterator<Item = &'static str> {
         NAMED.iter().flat_map(|(names, _)| names.iter().copied())
+    }
+
+    /// The names in a chord, in order. Of a key's several names the first is given, and a single
+    /// character stands for itself.
+    pub fn split(text: &str) -> Result<Vec<&str>, ChordError> {
+        Ok(parse(text)?.into_iter().map(|(name, _)| name).collect())
     }
 
     pub(crate) fn encode(&self, application_cursor_keys: bool) -> Vec<u8> {
@@ -111,31 +118,38 @@ impl FromStr for Chord {
             modifiers: 0,
             keys: Vec::new(),
         };
-        let mut rest = text;
-        loop {
-            // The first character belongs to the name even if it is the joining sign.
-            let first = rest.chars().next().ok_or(ChordError::Empty)?.len_utf8();
-            let end = rest[first..].find('-').map_or(rest.len(), |at| first + at);
-            match key_named(&rest[..end])? {
+        for (_, key) in parse(text)? {
+            match key {
                 Key::Modifier(modifier) => chord.modifiers |= modifier,
                 key => chord.keys.push(key),
             }
-            if end == rest.len() {
-                return Ok(chord);
-            }
-            rest = &rest[end + 1..];
         }
+        Ok(chord)
     }
 }
 
-fn key_named(name: &str) -> Result<Key, ChordError> {
+fn parse(mut rest: &str) -> Result<Vec<(&str, Key)>, ChordError> {
+    let mut keys = Vec::new();
+    loop {
+        // The first character belongs to the name even if it is the joining sign.
+        let first = rest.chars().next().ok_or(ChordError::Empty)?.len_utf8();
+        let end = rest[first..].find('-').map_or(rest.len(), |at| first + at);
+        keys.push(key_named(&rest[..end])?);
+        if end == rest.len() {
+            return Ok(keys);
+        }
+        rest = &rest[end + 1..];
+    }
+}
+
+fn key_named(name: &str) -> Result<(&str, Key), ChordError> {
     if let Ok(character) = name.parse::<char>() {
-        return Ok(Key::Character(character.to_ascii_lowercase()));
+        return Ok((name, Key::Character(character.to_ascii_lowercase())));
     }
     let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
     let found = NAMED.iter().find(|(names, _)| is_named(names));
     found
-        .map(|&(_, key)| key)
+        .map(|&(names, key)| (names[0], key))
         .ok_or_else(|| ChordError::UnknownKey(name.into()))
 }
 
