@@ -146,6 +146,9 @@ impl Member {
         (status.failure, status.exit_code) = (None, None);
         (status.is_unhealthy, status.is_asked_to_stop) = (false, false);
         drop(status);
+        if is_ready {
+            self.glance(&machine);
+        }
         let life = Arc::new(Life {
             lab: Arc::downgrade(&self.lab.shared),
             slot: Arc::clone(&self.slot),

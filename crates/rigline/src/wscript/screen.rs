@@ -110,7 +110,7 @@ fn pictures(host: &mut Host) {
             // A crash handler gets what the machine last showed.
             let is_off = guest.member.state() == crate::State::Stopped;
             if is_off && guest.member.screenshot(&file, &guest.cx.soon()).is_ok() {
-                return Ok(Ok(file.display().to_string()));
+                return Ok(file.display().to_string());
             }
             guest.on_screen(call, "screenshot", file.display(), |display| {
                 display.save_screenshot(&file, &guest.cx.soon())?;
