@@ -98,3 +98,33 @@ fn obvious_fault() -> Option<String> {
         .err()
         .map(|error| format!("/dev/kvm cannot be opened: {error}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+    use crate::Settings;
+
+    #[test]
+    fn a_kvm_that_runs_no_guest_is_found_out_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let [qemu, kernel, calls] = ["qemu", "vmlinuz", "calls"].map(|it| folder.path().join(it));
+        let script = format!("#!/bin/sh\necho >>{calls:?}; echo 'KVM: entry failed' >&2; exit 1");
+        fs::write(&qemu, script).unwrap();
+        fs::set_permissions(&qemu, fs::Permissions::from_mode(0o755)).unwrap();
+        fs::write(&kernel, [&[0; 0x202][..], b"HdrS", &[0; 16]].concat()).unwrap();
+        let engine = Engine::new(Settings {
+            cache: folder.path().join("cache"),
+            qemu,
+            kernel: Some(kernel),
+            ..Settings::from_env().unwrap()
+        });
+
+        for _ in 0..2 {
+            let fault = engine.probe_kvm(&Deadline::after(Engine::BOOT_TIMEOUT));
+            assert!(fault.unwrap().contains("KVM: entry failed"));
+        }
+        assert_eq!(fs::read_to_string(calls).unwrap(), "\n");
+    }
+}
