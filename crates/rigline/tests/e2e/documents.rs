@@ -32,7 +32,11 @@ fn examples_run() {
     let is_script =
         |name: &String| Kind::of(name.as_ref(), &fs::read(folder.join(name)).unwrap()).is_some();
     let scripts = files_in(&folder).into_iter().filter(is_script);
-    let quick = scripts.filter(|name| !name.starts_with("slow/"));
+    // A handler has no `main`, and runs when its event comes.
+    let is_handler = |name: &String| {
+        fs::read_to_string(folder.join(name)).is_ok_and(|text| text.contains("fn handle("))
+    };
+    let quick = scripts.filter(|name| !name.starts_with("slow/") && !is_handler(name));
     check_each(
         quick.map(|name| (format!("examples/{name}"), ())),
         |file, ()| {
