@@ -163,7 +163,9 @@ impl Display {
                 .iter_mut()
                 .enumerate()
                 .find_map(|(index, search)| Some((index, search.find(&screen.frame)?)));
+            let place = found.as_ref().map(|(_, found)| found.rect);
             if let Some(value) = judge(&screen.frame, found) {
+                self.sight(&screen.frame, true, || place);
                 return Ok(value);
             }
             if let Err(error) = screen.advance(deadline) {

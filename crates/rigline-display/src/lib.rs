@@ -28,6 +28,7 @@ mod link;
 mod mouse;
 mod reader;
 mod rfb;
+mod sighting;
 mod tesseract;
 mod text;
 mod watch;
@@ -47,10 +48,12 @@ pub use reader::Reader;
 pub use rigline_vision::{
     DEFAULT_THRESHOLD, Frame, Match, Pattern, PatternError, Reading, Rect, RegionError, Template,
 };
+pub use sighting::Sighting;
 pub use watch::Watch;
 
 use keyboard::Keyboard;
 use link::Link;
+use sighting::Sightings;
 
 /// One machine's screen, keyboard and mouse. Any number of threads may use it at once.
 ///
@@ -63,6 +66,7 @@ pub struct Display {
     keyboard: Mutex<Keyboard>,
     /// Where the mouse was last moved to.
     pointer: Mutex<(usize, usize)>,
+    sightings: Mutex<Sightings>,
 }
 
 impl Display {
@@ -78,6 +82,7 @@ impl Display {
             reader,
             keyboard: Mutex::default(),
             pointer: Mutex::default(),
+            sightings: Mutex::default(),
         }
     }
 

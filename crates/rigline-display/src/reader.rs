@@ -49,6 +49,11 @@ impl Reader {
         Ok(self.read_or_excuse(frame, region, deadline)?.0)
     }
 
+    /// Reads only what is written in console fonts, which needs no other program.
+    pub fn glyphs(frame: &Frame) -> Result<Reading, DisplayError> {
+        Ok(fonts::read(frame, Rect::EVERYTHING, Shelf::All)?.reading())
+    }
+
     /// The reading, and the error that kept it from being whole.
     pub(crate) fn read_or_excuse(
         &self,

@@ -154,6 +154,12 @@ impl Display {
         check_region(goal.region)?;
         let mut screen = self.link.follow(deadline)?;
         check_on_screen(goal.region, &screen.frame)?;
+        let mut judge = |look: &Look| {
+            judge(look).inspect(|_| {
+                let found = || Some(look.reading.find(goal.pattern?)?.rect);
+                self.sight(&look.frame, true, found);
+            })
+        };
         let mut job: Option<Job> = None;
         // When OCR of the newest frame is due, if it needs any.
         let mut due: Option<Instant> = None;
@@ -198,6 +204,7 @@ impl Display {
             }
         };
         let told = recognised.filter(|_| !last.is_final).unwrap_or(last);
+        self.sight(&told.frame, false, || told.nearest(goal.pattern?));
         Err(error.or_miss(goal.wanted, screen.frame, || told.seen(goal.pattern)))
     }
 
@@ -247,6 +254,12 @@ impl Look {
             is_final: glyphs.is_complete(),
             excuse: None,
         })
+    }
+
+    /// The text that should have gone, or else what is most like the text that should have come.
+    fn nearest(&self, pattern: &Pattern) -> Option<Rect> {
+        let closest = || (self.reading).find(&Pattern::literal(&self.reading.closest(pattern)?));
+        Some(self.reading.find(pattern).or_else(closest)?.rect)
     }
 
     fn seen(self, pattern: Option<&Pattern>) -> Seen {

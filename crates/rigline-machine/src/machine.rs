@@ -1,6 +1,7 @@
 //! A machine's handle: commands, files and terminals.
 
 mod capability;
+mod evidence;
 mod power;
 mod stats;
 mod supervision;
@@ -52,12 +53,14 @@ impl Drop for Backend {
 
 impl Machine {
     pub(crate) fn new(engine: Engine, name: &str, backend: Backend) -> Self {
-        Self {
+        let machine = Self {
             engine,
             name: name.into(),
             backend: Arc::new(backend),
             user: None,
-        }
+        };
+        machine.show_console_and_display();
+        machine
     }
 
     /// Its name in reports.
@@ -87,7 +90,9 @@ impl Machine {
     pub fn exec(&self, command: &Command, deadline: &Deadline) -> Result<Output, Error> {
         self.record("exec", command, || {
             let agent = self.agent(Capability::Exec, deadline)?;
-            agent.capture(&self.surroundings().around(command), deadline)
+            let result = agent.capture(&self.surroundings().around(command), deadline);
+            self.show_output(&result);
+            result
         })
     }
 
@@ -169,6 +174,7 @@ impl Machine {
                 Backend::Local(_) => agent::attach(link, &command.program, size, deadline),
                 Backend::Vm(vm) => vm.terminals.spawn(link, &command.program, size, deadline),
             }
+            .inspect(|terminal| self.show_terminal(terminal, false))
         })
     }
 

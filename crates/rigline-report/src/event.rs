@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::{Diagnostic, Json, Location, Outcome};
+use crate::{Diagnostic, Evidence, Json, Location, Outcome};
 
 /// Something that happened.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -76,6 +76,9 @@ pub enum Event {
         /// Replaces the earlier text; `None` clears it.
         text: Option<String>,
     },
+    /// What a machine showed. It has no NDJSON line.
+    #[serde(skip)]
+    Evidence(Evidence),
 }
 
 /// The groups of events that a sink can ask for.
@@ -91,6 +94,8 @@ pub enum Topic {
     Output,
     /// [`Event::Progress`].
     Progress,
+    /// [`Event::Evidence`].
+    Evidence,
 }
 
 impl Event {
@@ -101,6 +106,7 @@ impl Event {
             Self::Notice { .. } => Topic::Notices,
             Self::Output { .. } => Topic::Output,
             Self::Progress { .. } => Topic::Progress,
+            Self::Evidence(_) => Topic::Evidence,
             _ => Topic::Results,
         }
     }

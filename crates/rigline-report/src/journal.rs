@@ -4,6 +4,7 @@ mod sanitize;
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,12 +13,15 @@ use parking_lot::{Mutex, RwLock};
 use crate::secrets::Secrets;
 use crate::text::{Keep, shorten};
 use crate::{
-    Action, Console, Diagnostic, Event, LintSummary, Location, Ndjson, Outcome, RunSummary,
-    ScriptOutput, Sink, Status, Topic,
+    Action, Console, Diagnostic, Event, Evidence, LintSummary, Location, Ndjson, Outcome,
+    RunSummary, ScriptOutput, Sink, Status, Topic,
 };
 
 /// The most characters of a value that [`Journal::quote`] puts in a sentence.
 const LONGEST_QUOTE: usize = 60;
+
+/// How many bytes from each end of a command's output [`Journal::excerpt`] keeps.
+const EXCERPT_END: usize = 16 * 1024;
 
 /// Where a run's events go. Clones share the sinks, the secrets and the current place.
 /// The default journal shows nothing.
@@ -44,6 +48,23 @@ pub enum Format {
     Ndjson,
 }
 
+impl Format {
+    /// The sinks of [`Journal::standard`], for a journal that has others too.
+    pub fn sinks(self, verbose: bool) -> Vec<Box<dyn Sink>> {
+        // The status line comes first, so that it is erased before another sink writes.
+        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Status::stderr())];
+        sinks.push(match self {
+            Format::Console => Box::new(Console::stdout().with_actions(verbose)),
+            Format::ConsoleOnStderr => Box::new(Console::stderr().with_actions(verbose)),
+            Format::Ndjson => Box::new(Ndjson::new(std::io::stdout())),
+        });
+        if self != Format::Ndjson {
+            sinks.push(Box::new(ScriptOutput::stdout()));
+        }
+        sinks
+    }
+}
+
 impl Journal {
     /// A journal that writes each event to `sinks`, in order, before it returns.
     pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
@@ -52,8 +73,8 @@ impl Journal {
 
     /// A journal with other sinks that shares this one's secrets.
     pub fn branch(&self, sinks: Vec<Box<dyn Sink>>) -> Self {
-        use Topic::*;
-        let mut topics = vec![Results, Actions, Notices, Output, Progress];
+        use Topic::{Actions, Notices, Output, Progress, Results};
+        let mut topics = vec![Results, Actions, Notices, Output, Progress, Topic::Evidence];
         topics.retain(|&topic| sinks.iter().any(|sink| sink.shows(topic)));
         Self(Arc::new(Shared {
             sinks: Mutex::new(sinks),
@@ -65,17 +86,7 @@ impl Journal {
 
     /// A journal on the process's stdout and stderr. `verbose` adds a console line for each action.
     pub fn standard(format: Format, verbose: bool) -> Self {
-        // The status line comes first, so that it is erased before another sink writes.
-        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Status::stderr())];
-        sinks.push(match format {
-            Format::Console => Box::new(Console::stdout().with_actions(verbose)),
-            Format::ConsoleOnStderr => Box::new(Console::stderr().with_actions(verbose)),
-            Format::Ndjson => Box::new(Ndjson::new(std::io::stdout())),
-        });
-        if format != Format::Ndjson {
-            sinks.push(Box::new(ScriptOutput::stdout()));
-        }
-        Self::new(sinks)
+        Self::new(format.sinks(verbose))
     }
 
     /// Whether any sink shows `topic`. Ask before building an event that is costly.
@@ -126,6 +137,11 @@ impl Journal {
                 duration,
             })
         });
+    }
+
+    /// Records what a machine showed. `evidence` is called only if a sink shows it.
+    pub fn evidence(&self, evidence: impl FnOnce() -> Evidence) {
+        self.emit_with(Topic::Evidence, || Event::Evidence(evidence()));
     }
 
     /// Tells the user one line.
@@ -194,6 +210,31 @@ impl Journal {
     pub fn quote(&self, text: &str) -> String {
         let masked = self.0.secrets.read().mask_excerpt(text);
         format!("{:?}", shorten(&masked, LONGEST_QUOTE, Keep::Ends))
+    }
+
+    /// Output of any length as text. Of a long one it is both ends, with no half of a secret at
+    /// the cuts.
+    pub fn excerpt(&self, bytes: &[u8]) -> String {
+        let Some(left_out @ 1..) = bytes.len().checked_sub(2 * EXCERPT_END) else {
+            return String::from_utf8_lossy(bytes).into_owned();
+        };
+        let secrets = self.0.secrets.read();
+        let [head, tail] = [&bytes[..EXCERPT_END], &bytes[EXCERPT_END + left_out..]].map(|end| {
+            let text = String::from_utf8_lossy(end);
+            let whole = text.trim_matches(char::REPLACEMENT_CHARACTER);
+            secrets.mask_excerpt(whole).into_owned()
+        });
+        format!("{head}\n… {left_out} bytes left out …\n{tail}")
+    }
+
+    /// Where `text` has secrets, in order, counting those that its start or its end cuts through.
+    pub fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
+        self.0.secrets.read().find_in_excerpt(text)
+    }
+
+    /// Whether anything is being masked.
+    pub fn has_secrets(&self) -> bool {
+        !self.0.secrets.read().is_empty()
     }
 
     fn emit_with(&self, topic: Topic, event: impl FnOnce() -> Event) {

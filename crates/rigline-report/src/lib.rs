@@ -22,6 +22,7 @@
 
 mod diagnostic;
 mod event;
+mod evidence;
 mod journal;
 mod location;
 mod outcome;
@@ -32,6 +33,7 @@ mod text;
 
 pub use diagnostic::{Attachment, Diagnostic};
 pub use event::{Action, Event, LintSummary, RunSummary, StatementResult, Topic, Verdict};
+pub use evidence::{Camera, Evidence, Live, Mark, Pixels, Reel, Shot, Tape};
 pub use journal::{Format, Journal};
 pub use location::{Location, Snippet, Source};
 pub use outcome::{Outcome, USAGE_EXIT_CODE};

@@ -29,6 +29,11 @@ impl Location {
         self.source.path()
     }
 
+    /// The script. Its text is not masked.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
     /// The text of the line, and the byte offset of the column in it.
     pub(crate) fn line_text(&self) -> Option<(&str, usize)> {
         let text = self.source.line(self.line)?;

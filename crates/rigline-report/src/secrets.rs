@@ -47,6 +47,11 @@ impl Secrets {
 
     /// Also covers a secret that the start or the end of `text` cuts through.
     pub(crate) fn mask_excerpt<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        cover(text, self.find_in_excerpt(text))
+    }
+
+    /// What [`Secrets::mask_excerpt`] covers, in order and with no overlaps.
+    pub(crate) fn find_in_excerpt(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = self.find(text);
         let bytes = text.as_bytes();
         for secret in &self.spellings {
@@ -57,7 +62,11 @@ impl Secrets {
             found.extend(head.map(|n| 0..n));
             found.extend(tail.map(|n| bytes.len() - n..bytes.len()));
         }
-        cover(text, found)
+        merge(found)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
     }
 
     /// The masked text before and after an offset. A secret that spans the offset goes after it.

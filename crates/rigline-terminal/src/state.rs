@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rigline_pty::RequestId;
+use rigline_report::Tape;
 use rigline_vt::Vt;
 
 use crate::{Certainty, Command, End, Error, Event, Miss, Port, Refusal, Size, View, When};
@@ -16,6 +17,8 @@ const ANSWER: RequestId = 0;
 
 pub(crate) struct State {
     pub vt: Vt,
+    /// Where output is copied to, for a trace.
+    pub tape: Option<Arc<Tape>>,
     pub end: Option<End>,
     pub port: Option<Arc<dyn Port>>,
     /// Counts ports, so that the inlet and the waits of an old one can be told.
@@ -44,6 +47,7 @@ impl State {
     pub fn new(size: Size) -> Self {
         Self {
             vt: Vt::new(size),
+            tape: None,
             end: None,
             port: None,
             connection: 0,
@@ -62,6 +66,7 @@ impl State {
         match event {
             Event::Output(bytes) => {
                 self.vt.output(&bytes);
+                self.record(&bytes);
                 // A wait trims once it has seen the text.
                 if self.waits == 0 {
                     self.vt.trim();
@@ -89,6 +94,22 @@ impl State {
             Event::Refused { id, why } => self.conclude(id, Err(why)),
             Event::Asked => self.outbox.push(Command::Answered),
             Event::Exited(exit) => self.finish(End::Exited(exit)),
+        }
+    }
+
+    pub fn record(&self, output: &[u8]) {
+        if let Some(tape) = &self.tape {
+            let Size { cols, rows } = self.vt.size();
+            tape.record((cols, rows), output);
+        }
+    }
+
+    /// Starts the tape again, with the output that led to the present screen.
+    pub fn rewind_tape(&mut self) {
+        if let Some(tape) = &self.tape {
+            tape.rewind();
+            let Size { cols, rows } = self.vt.size();
+            tape.record((cols, rows), self.vt.stream(View::Raw).history().as_bytes());
         }
     }
 

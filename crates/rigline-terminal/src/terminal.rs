@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rigline_report::{Evidence, Journal, Live, Tape};
 use rigline_vt::{SavedVt, Vt};
 
 use crate::shared::Shared;
@@ -49,6 +50,26 @@ impl Terminal {
         self.shared.state.lock().vt.png()
     }
 
+    /// Starts to copy all output to a new tape, for a journal.
+    pub fn record(&self) -> Live<Tape> {
+        let mut state = self.shared.state.lock();
+        let tape = Arc::clone(state.tape.insert(Arc::default()));
+        state.rewind_tape();
+        Live(tape)
+    }
+
+    /// The screen as a PNG file, which `journal` is given too.
+    pub fn capture(&self, journal: &Journal) -> Arc<[u8]> {
+        let mut state = self.shared.state.lock();
+        let (png, screen) = (Arc::<[u8]>::from(state.vt.png()), state.vt.screen());
+        drop(state);
+        journal.evidence(|| Evidence::Capture {
+            png: Arc::clone(&png),
+            text: screen.unwrapped().to_owned(),
+        });
+        png
+    }
+
     /// A copy of what has not been read from a view.
     pub fn unread(&self, view: View) -> String {
         self.shared.state.lock().vt.stream(view).unread().into()
@@ -76,6 +97,7 @@ impl Terminal {
             Some(end) => Err(state.ended(end, "a new size", "")),
             None => {
                 state.vt.resize(size);
+                state.record(&[]);
                 state.outbox.push(Command::Resize(size));
                 Ok(())
             }
@@ -125,6 +147,7 @@ impl Terminal {
             let old_port = state.disconnect(End::Lost("the machine was restored".into()));
             if state.end != Some(End::Closed) {
                 state.vt = Vt::from(&saved.vt);
+                state.rewind_tape();
                 state.end = saved.end.clone();
             }
             old_port

@@ -102,6 +102,11 @@ impl Reading {
         })
     }
 
+    /// The box of each character in a part of [`Reading::text`].
+    pub fn rects_of(&self, span: &std::ops::Range<usize>) -> Vec<Rect> {
+        self.symbols_in(span).iter().map(|it| it.rect).collect()
+    }
+
     /// Whether the pattern is known not to match: the screen is legible, and no cell that could
     /// not be read may hide a part of the text.
     pub fn lacks(&self, pattern: &Pattern) -> bool {

@@ -21,6 +21,7 @@
 mod closest;
 mod decode;
 mod keys;
+mod replay;
 mod screen;
 mod search;
 mod stream;
@@ -31,7 +32,8 @@ use rigline_pty::{Certainty, Modes, Size};
 
 pub use closest::closest_line;
 pub use keys::{Chord, ChordError};
-pub use screen::ScreenText;
+pub use replay::Replay;
+pub use screen::{ScreenText, Style, StyledText};
 pub use search::{Pattern, PatternError, Progress, Search};
 pub use stream::{RETAINED, Stream};
 
@@ -143,6 +145,11 @@ impl Vt {
     /// The screen as a PNG file, in colour.
     pub fn png(&mut self) -> Vec<u8> {
         self.screen.png()
+    }
+
+    /// The screen's size.
+    pub fn size(&self) -> Size {
+        self.screen.size()
     }
 
     /// Changes the screen's size. It is kept between 2x2 and 1000x500.

@@ -54,6 +54,11 @@ impl Stream {
         }
     }
 
+    /// All that is kept, read or not.
+    pub fn history(&self) -> &str {
+        &self.kept
+    }
+
     /// The place after the last byte.
     pub fn end(&self) -> u64 {
         self.kept_from + self.kept.len() as u64

@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
             statement.location.line
         ));
         let saved = std::fs::create_dir_all(capture_folder)
-            .and_then(|()| std::fs::write(&file, self.session.terminal.png()));
+            .and_then(|()| std::fs::write(&file, self.session.terminal.capture(self.journal)));
         self.journal.action(
             machine,
             "capture",

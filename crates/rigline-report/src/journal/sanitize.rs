@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use crate::secrets::Secrets;
 use crate::text::{Keep, shorten};
-use crate::{Diagnostic, Event, Json, Location, Snippet};
+use crate::{Diagnostic, Event, Evidence, Json, Location, Snippet};
 
 /// The most characters in one field. What a script prints is not limited.
 const LONGEST_FIELD: usize = 64 * 1024;
@@ -38,6 +38,18 @@ pub(super) fn event(event: &mut Event, secrets: &Secrets) {
         }
         Event::Notice { message } => clean.text(message),
         Event::Progress { text } => text.iter_mut().for_each(|text| clean.text(text)),
+        Event::Evidence(evidence) => match evidence {
+            Evidence::Terminal { machine, .. } | Evidence::Display { machine, .. } => {
+                clean.text(machine);
+            }
+            Evidence::Command { stdout, stderr, .. } => {
+                clean.excerpt(stdout);
+                clean.excerpt(stderr);
+            }
+            Evidence::Printing(location) => clean.location(location),
+            Evidence::CallError(diagnostic) => clean.diagnostic(diagnostic),
+            Evidence::Capture { .. } => {}
+        },
         Event::Output { text } => {
             if let Cow::Owned(masked) = secrets.mask(text) {
                 *text = masked;

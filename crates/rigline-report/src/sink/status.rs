@@ -43,7 +43,7 @@ impl Status {
 
 impl Sink for Status {
     fn shows(&self, topic: Topic) -> bool {
-        self.on_terminal || topic == Topic::Notices
+        (self.on_terminal && topic != Topic::Evidence) || topic == Topic::Notices
     }
 
     fn write(&mut self, event: &Event) {

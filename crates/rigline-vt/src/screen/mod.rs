@@ -4,6 +4,7 @@ mod backlog;
 mod palette;
 mod picture;
 mod saved;
+mod styled;
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -19,6 +20,7 @@ use rigline_pty::Size;
 
 use self::backlog::Backlog;
 pub(crate) use self::saved::SavedScreen;
+pub use self::styled::{Style, StyledText};
 use crate::Pattern;
 use crate::tokens::{Token, control_sequence};
 
@@ -137,7 +139,7 @@ impl Screen {
         picture::png(&self.term)
     }
 
-    fn size(&self) -> Size {
+    pub fn size(&self) -> Size {
         Size {
             cols: self.term.columns() as u16,
             rows: self.term.screen_lines() as u16,

@@ -1,5 +1,6 @@
 //! The colours of an xterm with light text on black.
 
+use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::color::Colors;
 use alacritty_terminal::vte::ansi::{Color, NamedColor, Rgb};
 
@@ -8,7 +9,19 @@ const BASIC: [u32; 16] = [
     0xff0000, 0x00ff00, 0xffff00, 0x7c9cff, 0xff00ff, 0x00ffff, 0xffffff,
 ];
 
-pub(super) fn resolve(changed: &Colors, color: Color) -> Rgb {
+pub(super) fn ink_and_paper(cell: &Cell, changed: &Colors, has_cursor: bool) -> (Rgb, Rgb) {
+    let [mut ink, paper] = [cell.fg, cell.bg].map(|color| resolve(changed, color));
+    if cell.flags.contains(Flags::DIM) {
+        ink = ink * 0.66;
+    }
+    if cell.flags.contains(Flags::INVERSE) == has_cursor {
+        (ink, paper)
+    } else {
+        (paper, ink)
+    }
+}
+
+fn resolve(changed: &Colors, color: Color) -> Rgb {
     match color {
         Color::Spec(rgb) => rgb,
         Color::Named(name) => entry(changed, name as usize),

@@ -100,13 +100,6 @@ fn style(cell: &Cell, colors: &Colors, has_cursor: bool) -> (Glyph, Rgb, Rgb) {
     if cell.flags.contains(Flags::STRIKEOUT) {
         glyph[CELL_HEIGHT / 2] = u16::MAX;
     }
-    let [mut ink, paper] = [cell.fg, cell.bg].map(|color| palette::resolve(colors, color));
-    if cell.flags.contains(Flags::DIM) {
-        ink = ink * 0.66;
-    }
-    if cell.flags.contains(Flags::INVERSE) == has_cursor {
-        (glyph, ink, paper)
-    } else {
-        (glyph, paper, ink)
-    }
+    let (ink, paper) = palette::ink_and_paper(cell, colors, has_cursor);
+    (glyph, ink, paper)
 }

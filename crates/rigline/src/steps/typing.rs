@@ -183,6 +183,6 @@ fn capture(args: &mut Args) -> Result<Action, Diagnostic> {
         }
         let terminal = session.terminal()?;
         let_it_listen(&terminal, cx);
-        Ok(super::files::save(&file, &terminal.png())?)
+        Ok(super::files::save(&file, &terminal.capture(cx.journal()))?)
     }))
 }
