@@ -68,6 +68,9 @@ impl Template {
     /// Decodes a PNG. Pixels that are less than half opaque are ignored in the search.
     pub fn from_png(bytes: &[u8]) -> Result<Self, PictureError> {
         let (frame, opaque) = picture::decode(bytes)?;
+        let Some(opaque) = opaque else {
+            return Ok(Self::from(&frame));
+        };
         if !opaque.contains(&true) {
             return Err(PictureError::Transparent);
         }

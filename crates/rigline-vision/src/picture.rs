@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use fearless_simd::{Level, dispatch};
 use png::{ColorType, Compression, Decoder, Encoder, Transformations};
 
 use crate::Frame;
@@ -46,31 +47,57 @@ impl Frame {
     }
 }
 
-/// The picture, and for each pixel whether it is at least half opaque.
-pub(crate) fn decode(bytes: &[u8]) -> Result<(Frame, Vec<bool>), PictureError> {
+/// The picture and, if it has an alpha channel, whether each pixel is at least half opaque.
+pub(crate) fn decode(bytes: &[u8]) -> Result<(Frame, Option<Vec<bool>>), PictureError> {
     let mut decoder = Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(Transformations::normalize_to_color8());
     let header = decoder.read_header_info()?;
     let mut frame = Frame::new(header.width as usize, header.height as usize)?;
     let mut reader = decoder.read_info()?;
     let channels = reader.output_color_type().0.samples();
-    let mut samples = vec![0; frame.width() * frame.height() * channels];
-    reader.next_frame(&mut samples)?;
-
-    for (y, row) in samples.chunks(frame.width() * channels).enumerate() {
-        for (pixel, sample) in frame.row_mut(y).iter_mut().zip(row.chunks_exact(channels)) {
-            *pixel = match *sample {
-                [red, green, blue, ..] => u32::from_be_bytes([0, red, green, blue]),
-                _ => u32::from(sample[0]) * 0x01_01_01,
-            };
+    let (stride, height) = (frame.width() * channels, frame.height());
+    let mut opaque = channels.is_multiple_of(2).then(Vec::new);
+    let mut take_row = |y: usize, samples: &[u8]| {
+        let pixels = frame.row_mut(y);
+        dispatch!(Level::new(), _ => match channels {
+            1 => unpack::<1>(samples, pixels),
+            2 => unpack::<2>(samples, pixels),
+            3 => unpack::<3>(samples, pixels),
+            _ => unpack::<4>(samples, pixels),
+        });
+        if let Some(opaque) = &mut opaque {
+            let alphas = samples
+                .chunks_exact(channels)
+                .map(|sample| sample[channels - 1]);
+            opaque.extend(alphas.map(|alpha| alpha >= 128));
+        }
+    };
+    if reader.info().interlaced {
+        let mut samples = vec![0; stride * height];
+        reader.next_frame(&mut samples)?;
+        samples
+            .chunks(stride)
+            .enumerate()
+            .for_each(|(y, row)| take_row(y, row));
+    } else {
+        // Going row by row spares a second copy of the picture.
+        let (mut row, mut y) = (vec![0; stride], 0);
+        while reader.read_row(&mut row)?.is_some() {
+            take_row(y, &row);
+            y += 1;
         }
     }
-    let opaque = match channels {
-        2 | 4 => samples
-            .chunks(channels)
-            .map(|sample| sample[channels - 1] >= 128)
-            .collect(),
-        _ => vec![true; frame.width() * frame.height()],
-    };
     Ok((frame, opaque))
+}
+
+#[inline(always)]
+fn unpack<const CHANNELS: usize>(samples: &[u8], pixels: &mut [u32]) {
+    for (pixel, sample) in pixels.iter_mut().zip(samples.as_chunks::<CHANNELS>().0) {
+        *pixel = match sample[..] {
+            [red, green, blue, ..] => {
+                u32::from(red) << 16 | u32::from(green) << 8 | u32::from(blue)
+            }
+            _ => u32::from(sample[0]) * 0x01_01_01,
+        };
+    }
 }

@@ -235,6 +235,14 @@ fn a_picture_is_found_below_a_crowd_of_near_misses() {
 }
 
 #[test]
+fn a_png_whose_last_checksum_is_wrong_is_refused() {
+    const CLOSING_CHUNK: usize = 12;
+    let mut bytes = screen(&[]).to_png();
+    *bytes.iter_mut().nth_back(CLOSING_CHUNK).unwrap() ^= 1;
+    assert!(Frame::from_png(&bytes).is_err());
+}
+
+#[test]
 fn what_cannot_be_looked_for_is_named() {
     assert!(matches!(
         Template::from_png(&png(&vec![vec![None]])),
