@@ -19,15 +19,28 @@ impl Blob {
         first: (usize, usize),
         is_ink: impl Fn(usize, usize) -> bool,
     ) -> Option<u64> {
+        // Most pixels of a picture stand alone, and are not worth setting up a fill for.
+        let (x, y) = first;
+        let later = [
+            (x + 1, y),
+            (x.wrapping_sub(1), y + 1),
+            (x, y + 1),
+            (x + 1, y + 1),
+        ];
+        if !later.iter().any(|&(x, y)| is_ink(x, y)) {
+            return None;
+        }
         // Columns are counted from WIDEST to the left of the first pixel.
         let mut rows = [0_u32; TALLEST];
         rows[0] = 1 << WIDEST;
         self.pixels.clear();
         self.pixels.push((WIDEST, 0));
-        let mut next = 0;
+        let (mut next, mut columns) = (0, 0_u32);
         while let Some(&(x, y)) = self.pixels.get(next) {
             next += 1;
-            if x == 0 || x == 2 * WIDEST - 1 || y == TALLEST - 1 {
+            columns |= 1 << x;
+            let is_too_wide = columns >> columns.trailing_zeros() >> WIDEST != 0;
+            if is_too_wide || x == 2 * WIDEST - 1 || y == TALLEST - 1 {
                 return None;
             }
             for (y, row) in rows
