@@ -19,7 +19,9 @@ pub const GROUP: Group = Group {
         "pypi opencv-python-headless==5.1.0.95",
     ],
     run: |bench, table| {
-        images(bench, table)?;
+        for target in TARGETS {
+            images(bench, table, target)?;
+        }
         console_text(bench, table)
     },
 };
@@ -27,18 +29,21 @@ pub const GROUP: Group = Group {
 /// The part of each page that screens are tiled from.
 const TILE: Rect = Rect::new(0, 0, 800, 600);
 
-/// Two rows of the first page's list.
-const TARGET: Rect = Rect::new(20, 272, 160, 40);
+/// Two rows of the first page's list, and a large part of it.
+const TARGETS: [Rect; 2] = [Rect::new(20, 272, 160, 40), Rect::new(20, 272, 300, 200)];
 
 /// OpenCV adds up in single precision.
 const SCORE_TOLERANCE: f64 = 1e-3;
 
-fn images(bench: &Bench, table: &mut Table) -> Result<()> {
+/// Times the search that waits and `rigline vision find` run, which is given the threshold. It
+/// tells no score for an absent picture, so the slower search behind a miss's message is what is
+/// compared with OpenCV's answer.
+fn images(bench: &Bench, table: &mut Table, target: Rect) -> Result<()> {
     let pages = screens::installer_pages(bench)?;
     let pages = Result::<Vec<_>, _>::from_iter(pages.iter().map(|path| load_frame(path)))?;
     let pages = Vec::from_iter(pages.iter().map(|page| page.crop(TILE)));
     let (home, others) = pages.split_first().context("there is no page")?;
-    let picture = home.crop(TARGET).to_png();
+    let picture = home.crop(target).to_png();
     fs::write(bench.path("target.png"), &picture)?;
     let template = Template::from_png(&picture)?;
     let mut opencv = Peer::start(Ok(bench.python("opencv_search.py")));
@@ -46,21 +51,27 @@ fn images(bench: &Bench, table: &mut Table) -> Result<()> {
         for (state, home) in [("present", Some(home)), ("absent", None)] {
             let screen = tiled(width, height, others, home)?;
             fs::write(bench.path("screen.png"), screen.to_png())?;
-            let search = || template.best(&screen, screen.bounds()).context("no room");
-            let best = search()?;
-            let is_found = best.score >= DEFAULT_THRESHOLD;
-            ensure!(is_found == home.is_some(), "{state}, yet found {best:?}");
+            let search = || template.find(&screen, screen.bounds(), DEFAULT_THRESHOLD);
+            let best = template.best(&screen, screen.bounds()).context("no room")?;
+            ensure!(
+                search() == home.map(|_| best.clone()),
+                "{state}, yet the best is {best:?}"
+            );
 
             let [mut ours, mut theirs] = Series::several(Unit::Seconds);
             let answer = opencv.request("load screen.png target.png");
             for _ in 0..7 {
-                ours.sample(|| time(search));
+                ours.sample(|| time(|| anyhow::Ok(search())));
                 theirs.sample(|| opencv.ask("time"));
             }
             if let Ok(answer) = answer {
                 ours.check(agree(&template, &screen, &best, &answer));
             }
-            let row = table.row(format!("Image search, {width}×{height}, {state}"), &ours);
+            let size = format!("{}×{} in {width}×{height}", target.width, target.height);
+            let row = table.row(
+                format!("Image search to the threshold, {size}, {state}"),
+                &ours,
+            );
             row.against("OpenCV", &theirs).target(Ratio(4.0));
         }
     }
