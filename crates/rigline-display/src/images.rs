@@ -75,9 +75,8 @@ impl Display {
         options.check(image)?;
         let frame = self.screenshot(deadline)?;
         check_on_screen(options.region, &frame)?;
-        Ok(image
-            .template
-            .find(&frame, options.region, options.threshold))
+        let found = (image.template).find(&frame, options.region, options.threshold);
+        Ok(found.inspect(|found| self.sight(&frame, true, || Some(found.rect))))
     }
 
     /// Waits until an image is on the screen.
@@ -170,9 +169,13 @@ impl Display {
             }
             if let Err(error) = screen.advance(deadline) {
                 let names: Vec<String> = images.iter().map(|image| image.name.clone()).collect();
-                let bests = images
-                    .iter()
-                    .map(|image| image.template.best(&screen.frame, options.region));
+                let bests: Vec<_> = (images.iter())
+                    .map(|image| image.template.best(&screen.frame, options.region))
+                    .collect();
+                self.sight(&screen.frame, false, || {
+                    let by_score = |a: &&Match, b: &&Match| a.score.total_cmp(&b.score);
+                    Some(bests.iter().flatten().max_by(by_score)?.rect)
+                });
                 let wanted = format!("{names:?}{goal}");
                 return Err(error.or_miss(wanted, screen.frame.clone(), || {
                     Seen::Images(names.into_iter().zip(bests).collect())

@@ -20,6 +20,7 @@ type Launcher<'r> = Box<dyn FnMut(Command) -> io::Result<Child> + 'r>;
 pub struct Run<'r> {
     pub(crate) program: &'r Program,
     pub(crate) output: Box<dyn Write + 'r>,
+    pub(crate) on_print: Option<Box<dyn FnMut(Place) + 'r>>,
     pub(crate) args: Vec<String>,
     /// What `process::set_env` has set.
     pub(crate) environment: BTreeMap<String, String>,
@@ -35,6 +36,7 @@ impl Program {
         Run {
             program: self,
             output: Box::new(io::stdout()),
+            on_print: None,
             args: Vec::new(),
             environment: BTreeMap::new(),
             budget: None,
@@ -51,6 +53,15 @@ impl<'r> Run<'r> {
     pub fn output(self, output: impl Write + 'r) -> Self {
         Run {
             output: Box::new(output),
+            ..self
+        }
+    }
+
+    /// Before text is written to the output, tells `tell` where the script printed it. Of a script
+    /// that prints very often, text from several places may follow one call.
+    pub fn on_print(self, tell: impl FnMut(Place) + 'r) -> Self {
+        Run {
+            on_print: Some(Box::new(tell)),
             ..self
         }
     }

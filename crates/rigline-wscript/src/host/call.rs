@@ -21,6 +21,9 @@ impl Call<'_, '_> {
 
     /// Writes to the run's output, as `print` does.
     pub fn print(&mut self, text: &str) -> Result<(), Abort> {
+        if let Some(tell) = &mut self.run.on_print {
+            tell(self.run.program.sources.place(self.span));
+        }
         let written = self
             .run
             .output

@@ -34,6 +34,8 @@ const SLICE: i64 = 8192 * INSTR_BYTES;
 /// Printed text is held back until there is this much, or it is this old, or the host is called.
 const OUTPUT_BYTES: usize = 16 << 10;
 const OUTPUT_DELAY: Duration = Duration::from_millis(20);
+/// For a host that asks where text is printed, this many prints are written one by one.
+const SEPARATE_PRINTS: u32 = 1000;
 
 /// Calls a function of a program, and gives its result or what stopped it and where.
 pub fn execute(
@@ -66,6 +68,7 @@ pub fn execute(
         scratch: String::new(),
         unflushed: String::new(),
         flushed_at: Instant::now(),
+        prints_told: 0,
         run,
     };
     let result = vm.call_from_host(function, args);
@@ -99,6 +102,7 @@ struct Vm<'r> {
     scratch: String,
     unflushed: String,
     flushed_at: Instant,
+    prints_told: u32,
     run: Run<'r>,
 }
 
@@ -213,8 +217,17 @@ impl Vm<'_> {
     }
 
     fn print(&mut self, text: &str) -> Outcome<()> {
+        let mut is_due = false;
+        if let Some(tell) = &mut self.run.on_print
+            && self.unflushed.is_empty()
+            && let Some(spot) = self.linker.locate(self.at.ip).next()
+        {
+            tell(self.program.sources.place(spot.span));
+            self.prints_told = self.prints_told.saturating_add(1);
+            is_due = self.prints_told <= SEPARATE_PRINTS;
+        }
         self.unflushed += text;
-        if self.unflushed.len() > OUTPUT_BYTES {
+        if is_due || self.unflushed.len() > OUTPUT_BYTES {
             self.flush()
         } else {
             Ok(())
