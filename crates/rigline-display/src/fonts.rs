@@ -17,6 +17,13 @@ const VGA_BIOSES: [&str; 4] = [
     "seavgabios/vgabios-stdvga.bin",
     "qemu-kvm/vgabios-stdvga.bin",
 ];
+const UEFI_FIRMWARE: [&str; 5] = [
+    "OVMF/OVMF_CODE_4M.fd",
+    "OVMF/OVMF_CODE.fd",
+    "qemu/edk2-x86_64-code.fd",
+    "edk2/ovmf/OVMF_CODE.fd",
+    "edk2/x64/OVMF_CODE.4m.fd",
+];
 const GRUB_FONTS: [&str; 2] = ["grub/unicode.pf2", "grub2/unicode.pf2"];
 const CONSOLE_FONT_FOLDERS: [&str; 2] = ["consolefonts", "kbd/consolefonts"];
 
@@ -26,11 +33,11 @@ const CONSOLE_FONT_PREFIXES: [&str; 5] = ["Uni2-", "Lat15-", "eurlatgr.", "defau
 /// How much loading a screen may cause. Each shelf has the fonts of those before it.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Shelf {
-    /// The built-in fonts, the VGA BIOS's fonts and the user's.
+    /// Unifont, the VGA BIOS's fonts and the user's.
     Boot,
     /// Linux's own font, of which QEMU holds a copy.
     Kernel,
-    /// GRUB's and the console fonts, which must be unpacked.
+    /// UEFI's, GRUB's and the console fonts, which must be unpacked.
     All,
 }
 
@@ -62,8 +69,15 @@ fn load(shelf: usize) -> Result<&'static Fonts, DisplayError> {
         ),
         _ if shelf == Shelf::Kernel as usize => (load(shelf - 1)?.clone(), Vec::from_iter(qemu())),
         _ => {
-            let files = shared(&GRUB_FONTS).take(1).chain(console_fonts());
-            (load(shelf - 1)?.clone(), files.collect())
+            let single = [shared(&UEFI_FIRMWARE).next(), shared(&GRUB_FONTS).next()];
+            (
+                load(shelf - 1)?.clone(),
+                single
+                    .into_iter()
+                    .flatten()
+                    .chain(console_fonts())
+                    .collect(),
+            )
         }
     };
     Ok(SHELVES[shelf].get_or_init(|| {

@@ -24,10 +24,7 @@ pub use formats::FontError;
 /// Only these start a line; the rest of a font is found beside them or on their grid.
 const SEED_CHARACTERS: RangeInclusive<char> = '!'..='~';
 
-/// Built in, since unpacking it from firmware takes far longer than reading a screen.
-const UEFI_FONT: &[u8] = include_bytes!("../fonts/uefi.psf");
-
-/// The fonts that a screen is compared with. The default holds GNU Unifont and UEFI's font.
+/// The fonts that a screen is compared with. The default holds GNU Unifont alone.
 #[derive(Clone)]
 pub struct Fonts {
     fonts: Vec<Font>,
@@ -98,8 +95,6 @@ impl Default for Fonts {
             seeds: HashMap::default(),
         };
         fonts.add(Font::unifont());
-        let uefi = Font::parse(UEFI_FONT).expect("the built-in font is valid");
-        uefi.into_iter().for_each(|font| fonts.add(font));
         fonts
     }
 }
