@@ -12,7 +12,7 @@ use rigline_labfile::{
     Settings, StoredTemplate, TemplateName, VolumeSource,
 };
 use rigline_machine::{Container, Firmware, Net, Setup, Share, Spec};
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Journal};
 use rigline_wait::Cancel;
 
 pub use refusals::{declared, refuse_unsupported};
@@ -100,9 +100,10 @@ impl Blueprint {
         self.first_boot.is_some() || !self.setups.is_empty()
     }
 
-    /// The file whose presence says that the disks have been prepared.
+    /// The file whose presence says that the disks have been prepared. It lies among them, so that
+    /// snapshots take it along.
     pub fn prepared_marker(&self) -> Option<PathBuf> {
-        Some(self.spec.home.as_ref()?.join("prepared"))
+        Some(self.spec.home.as_ref()?.join("disks/prepared"))
     }
 
     /// Records the template in the home, which now has its disk and no longer needs the store.
@@ -150,6 +151,8 @@ impl Blueprint {
             display: settings.display.clone().or(full.display),
             ..settings.clone()
         });
+        // OVMF passes over a blank disk, so an installer runs once and then its work does.
+        self.spec.devices.boots_disks_first = self.spec.firmware == Firmware::Uefi;
     }
 
     /// Packs folders into media and disks. With `as_disks`, media are attached as disks are.
@@ -252,18 +255,22 @@ impl Blueprint {
         for share in &vm.shares {
             self.add_share(&share.host, &share.guest, !share.readonly);
         }
-        let wants_viewer = settings
-            .gui
-            .unwrap_or(lab.declared().is_some_and(|lab| lab.gui));
-        if let Some(home) = self.spec.home.as_ref().filter(|_| wants_viewer) {
-            let viewer = self.viewer.insert(home.join("screen.png")).display();
-            self.spec.display = Some(true);
-            (lab.engine().journal()).notice(format_args!(
-                "{}: `gui` opens no window; its screen is kept in {viewer}",
-                machine.name
-            ));
+        if (settings.gui).unwrap_or(lab.declared().is_some_and(|lab| lab.gui)) {
+            self.add_viewer(lab.engine().journal());
         }
         Ok(())
+    }
+
+    /// Stands in for the window that `gui` asks for. Nobody watches a throwaway machine.
+    pub fn add_viewer(&mut self, journal: &Journal) {
+        let Some((home, name)) = self.spec.home.as_ref().zip(self.spec.name.as_ref()) else {
+            return;
+        };
+        let viewer = self.viewer.insert(home.join("screen.png")).display();
+        journal.notice(format_args!(
+            "{name}: `gui` opens no window; its screen is kept in {viewer}"
+        ));
+        self.spec.display = Some(true);
     }
 
     fn add_boot_keys(&mut self, boot: &file::Boot, folder: &Path) -> Result<(), Error> {

@@ -69,13 +69,17 @@ impl<'a> Packer<'a> {
             ("rigline-agent.service", seed::UNIT.as_bytes()),
             ("rigline-agent", AGENT_PROGRAM),
         ];
-        self.cached("agent", files.map(|(_, bytes)| bytes).concat(), |image| {
-            let folder = tempfile::tempdir_in(image.parent().unwrap_or(image))?;
-            for (name, bytes) in files {
-                fs::write(folder.path().join(name), bytes)?;
-            }
-            iso::write(folder.path(), AGENT_LABEL, image)
-        })
+        self.cached(
+            "media.agent",
+            files.map(|(_, bytes)| bytes).concat(),
+            |image| {
+                let folder = tempfile::tempdir_in(image.parent().unwrap_or(image))?;
+                for (name, bytes) in files {
+                    fs::write(folder.path().join(name), bytes)?;
+                }
+                iso::write(folder.path(), AGENT_LABEL, image)
+            },
+        )
     }
 
     fn fingerprint(&self, folder: &Path) -> Result<String, Error> {

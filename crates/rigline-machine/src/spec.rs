@@ -130,6 +130,8 @@ pub struct Devices {
     pub video: Option<String>,
     /// Further qcow2 or raw disks. They are never written.
     pub disks: Vec<PathBuf>,
+    /// Whether the firmware tries the disks before the CDs.
+    pub boots_disks_first: bool,
     /// Whether a medium of the user's feeds cloud-init, so that the agent's seed stays out.
     pub has_own_seed: bool,
     /// Arguments for the end of QEMU's command line.

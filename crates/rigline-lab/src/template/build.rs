@@ -141,6 +141,9 @@ impl Build<'_> {
             ..Spec::named(MACHINE)
         });
         blueprint.fill_hardware(&template.settings);
+        if template.settings.gui == Some(true) {
+            blueprint.add_viewer(self.host.engine.journal());
+        }
         let content = match &template.source {
             TemplateSource::Qcow2(image) => Some(source::obtain(image, &packer, &mut blueprint)?),
             TemplateSource::Template(name) => Some(self.store.find(name)?.disk),
@@ -151,8 +154,9 @@ impl Build<'_> {
             }
             TemplateSource::Iso(_) | TemplateSource::Scratch => None,
         };
-        // An installer would offer the seed as one more disk to install on.
-        blueprint.spec.devices.has_own_seed = content.is_none();
+        // An installer would offer the seed, or a CD's twin, as one more disk to install on.
+        let is_installed = content.is_some();
+        blueprint.spec.devices.has_own_seed = !is_installed;
         blueprint.spec.image = Some(match content {
             Some(image) => source::grown(image, template.disk, self.folder)?,
             None => blueprint.hold(packer.blank("scratch", template.disk.unwrap_or(USUAL_DISK))?),
@@ -161,6 +165,13 @@ impl Build<'_> {
         if template.agent {
             let agent = blueprint.hold(packer.agent()?);
             blueprint.spec.cdroms.push(agent);
+        }
+        let Spec {
+            cdroms, devices, ..
+        } = &mut blueprint.spec;
+        if is_installed && !devices.disks_on_board {
+            // Kernels that are made for clouds have no driver for the board's CD drives.
+            devices.disks.extend(cdroms.iter().cloned());
         }
         Ok(blueprint)
     }

@@ -52,7 +52,7 @@ pub(super) const VERBS: &[Verb] = &[
     },
     Verb {
         syntax: "LOSE machine machine percent",
-        summary: "Drops this share of the frames between two machines of the lab, such as 10%.",
+        summary: "Drops this percentage of the frames between two machines of the lab.",
         statement_type: "LoseStmt",
         parse: |args| {
             let (ends, share) = (
@@ -138,13 +138,11 @@ fn on_link<T: 'static>(
 }
 
 fn parse_share(text: &str) -> Result<f64, &'static str> {
-    let percent = text
-        .strip_suffix('%')
-        .and_then(|number| number.parse().ok());
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
     let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));
     percent
         .map(|it: f64| it / 100.0)
-        .ok_or("write it from 0% to 100%")
+        .ok_or("write a percentage from 0 to 100")
 }
 
 fn run_lab<'a>(cx: &'a Context) -> Result<&'a RunLab, Failure> {

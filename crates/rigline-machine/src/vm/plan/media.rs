@@ -123,6 +123,9 @@ impl Media {
             media.has_seed = true;
         }
 
+        if spec.devices.boots_disks_first {
+            (media.drives).sort_by_key(|medium| medium.drive.bus == Bus::Cdrom);
+        }
         media.keep(engine, spec)?;
 
         let booted = [&spec.image, &spec.rootfs, &spec.floppy, &spec.kernel]

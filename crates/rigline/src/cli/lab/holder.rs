@@ -87,13 +87,7 @@ fn accept(listener: &UnixListener, lab: &Lab, audience: &Audience, cancel: &Canc
     let mut clients: Vec<JoinHandle<_>> = Vec::new();
     let mut expects_client_until = Instant::now() + FIRST_CLIENT_PATIENCE;
     while !cancel.is_cancelled() {
-        if poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&TICK)) == Ok(1)
-            && let Ok((socket, _)) = listener.accept()
-        {
-            let (lab, audience) = (lab.clone(), audience.clone());
-            clients.push(thread::spawn(move || serve(&socket, lab, &audience)));
-            expects_client_until = Instant::now();
-        }
+        let has_caller = poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&TICK)) == Ok(1);
         clients.retain(|client| !client.is_finished());
         // A handler may start the last machine again.
         let has_no_handler = || {
@@ -102,7 +96,13 @@ fn accept(listener: &UnixListener, lab: &Lab, audience: &Audience, cancel: &Canc
         };
         let is_idle = clients.is_empty() && !lab.is_running() && has_no_handler();
         if is_idle && !lab.is_running() && Instant::now() >= expects_client_until {
+            // A caller tries again, and starts a holder that reads the lab file anew.
             return;
+        }
+        if has_caller && let Ok((socket, _)) = listener.accept() {
+            let (lab, audience) = (lab.clone(), audience.clone());
+            clients.push(thread::spawn(move || serve(&socket, lab, &audience)));
+            expects_client_until = Instant::now();
         }
     }
 }
