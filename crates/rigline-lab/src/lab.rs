@@ -2,6 +2,7 @@
 
 mod fork;
 mod power;
+mod prepared;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ use rigline_machine::{Engine, Reads};
 use rigline_network::{Config, Network, Segment};
 use rigline_report::Journal;
 use rigline_wait::{Cancel, Deadline};
+
+pub use prepared::Prepared;
 
 use crate::events::Handlers;
 use crate::member::Slot;
@@ -48,6 +51,8 @@ pub(crate) struct Shared {
     pub ground: Arc<Ground>,
     /// What its scripts have read.
     pub reads: Reads,
+    /// Whether it is to be saved in the cache.
+    pub is_model: bool,
     /// Ends the work that a call with no switch of its own sets off.
     pub cancel: Cancel,
     /// Ends the lab's own threads.
@@ -75,13 +80,19 @@ impl Lab {
     /// The lab that a script runs in: a [fork](Lab::fork) of the one whose file is in or above the
     /// script's folder, else one [without a file](Lab::without_file). [`Lab::close`] it afterwards.
     pub fn for_script(script: &Path, host: Host, cancel: &Cancel) -> Result<Self, Error> {
+        match Self::surroundings(script, &host)? {
+            (_, Some(file)) => Self::fork(file, host, cancel),
+            (folder, None) => Self::without_file(&folder, host, cancel),
+        }
+    }
+
+    /// A script's folder, and the file that declares its lab.
+    fn surroundings(script: &Path, host: &Host) -> Result<(PathBuf, Option<LabFile>), Error> {
         let script = std::path::absolute(script).map_err(Error::file(script))?;
         let folder = script.parent().unwrap_or(&script);
-        let file = crate::find(folder).map(|path| crate::validate(&path, &host));
-        match file.transpose()?.filter(|file| file.lab.is_some()) {
-            Some(file) => Self::fork(file, host, cancel),
-            None => Self::without_file(folder, host, cancel),
-        }
+        let file = crate::find(folder).map(|path| crate::validate(&path, host));
+        let file = file.transpose()?.filter(|file| file.lab.is_some());
+        Ok((folder.to_owned(), file))
     }
 
     /// A lab in which every name is a default guest of that hostname, started on first use.
@@ -317,6 +328,7 @@ impl Shared {
             network: Arc::new(Network::start(network)?),
             ground,
             reads: Reads::default(),
+            is_model: false,
             cancel: cancel.clone(),
             closing: Cancel::default(),
             handlers: Handlers::default(),

@@ -22,7 +22,7 @@ mod workspace;
 pub use blueprint::{declared, refuse_unsupported};
 pub use error::Error;
 pub use events::Event;
-pub use lab::Lab;
+pub use lab::{Lab, Prepared};
 pub use member::{Kind, Login, Member};
 pub use rigline_labfile as file;
 pub use rigline_labfile::Entry;

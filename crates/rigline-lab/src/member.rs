@@ -6,7 +6,6 @@ mod life;
 mod power;
 
 use std::fmt;
-use std::fs;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, RwLock};
@@ -141,7 +140,13 @@ impl Member {
             (None, Some((file, declared))) => {
                 self.make(Blueprint::of(&self.lab, file, declared, cancel)?, cancel)
             }
-            (None, None) => self.make(Blueprint::plain(Spec::named(self.name())), cancel),
+            (None, None) => {
+                self.make(Blueprint::plain(Spec::named(self.name())), cancel)?;
+                if self.lab.shared.is_model {
+                    self.become_twin_of(self, Some(&self.lab.shared.reads))?;
+                }
+                Ok(self.made().machine)
+            }
         }
     }
 
@@ -149,10 +154,8 @@ impl Member {
         let deadline = cancel.deadline(6 * Engine::BOOT_TIMEOUT);
         let machine = self.lab.engine().define(&blueprint.spec, &deadline)?;
         blueprint.pin_template()?;
-        let marker = blueprint.prepared_marker();
-        self.slot.status.lock().is_prepared =
-            marker.is_some_and(|it| fs::exists(it).unwrap_or(false));
         self.install(machine.clone(), Arc::new(blueprint));
+        self.read_prepared_marker();
         Ok(machine)
     }
 
@@ -171,6 +174,12 @@ impl Member {
         let Made { machine, blueprint } = original.made();
         self.install(machine.twin(self.lab.network(), reads.cloned())?, blueprint);
         Ok(())
+    }
+
+    fn read_prepared_marker(&self) {
+        if let Some(marker) = self.made().blueprint.prepared_marker() {
+            self.slot.status.lock().is_prepared = marker.exists();
+        }
     }
 
     fn install(&self, machine: Machine, blueprint: Arc<Blueprint>) {

@@ -1,7 +1,7 @@
 //! Where machines come from.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use rigline_cache::Cache;
@@ -11,7 +11,7 @@ use rigline_wait::Deadline;
 use crate::local::Local;
 use crate::machine::Backend;
 use crate::vm::Vm;
-use crate::{Error, ErrorKind, HostError, Machine, Settings, Spec};
+use crate::{Error, ErrorKind, HostError, Machine, Settings, Spares, Spec};
 
 /// Makes machines. Clones are cheap, and any thread may use one.
 #[derive(Debug, Clone)]
@@ -19,6 +19,7 @@ pub struct Engine {
     settings: Arc<Settings>,
     cache: Cache,
     journal: Journal,
+    pub(crate) spares: Weak<Spares>,
 }
 
 impl Engine {
@@ -34,6 +35,7 @@ impl Engine {
             cache: Cache::new(settings.cache.clone(), settings.cache_size),
             settings: Arc::new(settings),
             journal: Journal::default(),
+            spares: Weak::new(),
         }
     }
 
@@ -47,12 +49,19 @@ impl Engine {
         Self { journal, ..self }
     }
 
+    /// The same engine, booting from and restocking `spares` for as long as they exist.
+    pub fn with_spares(self, spares: &Arc<Spares>) -> Self {
+        let spares = Arc::downgrade(spares);
+        Self { spares, ..self }
+    }
+
     /// Starts a virtual machine, and waits until its agent, if it has one, answers.
     pub fn boot(&self, spec: &Spec, deadline: &Deadline) -> Result<Machine, Error> {
         self.make(spec.name.as_deref().unwrap_or("guest"), "boot", || {
-            let vm = Vm::start(self, spec, deadline);
+            let stocked = Vm::start_from_stock(self, spec, deadline).transpose();
+            let vm = stocked.unwrap_or_else(|| Vm::start(self, spec, deadline).map(Backend::Vm));
             self.journal.clear_progress();
-            vm.map(Backend::Vm)
+            vm
         })
     }
 

@@ -30,4 +30,4 @@ pub use rigline_qemu::Accelerator;
 pub use settings::Settings;
 pub use setup::{Reads, Setup};
 pub use spec::{Container, Devices, Firmware, Net, SettingError, Share, Spec};
-pub use vm::check_snapshot_name;
+pub use vm::{Spares, check_snapshot_name};

@@ -16,6 +16,7 @@ mod run;
 mod screen;
 mod shares;
 mod snapshot;
+mod spares;
 mod stored;
 mod supervision;
 mod symptoms;
@@ -30,6 +31,7 @@ use rigline_display::Display;
 use rigline_wait::{Deadline, Stop};
 
 pub use snapshot::check_snapshot_name;
+pub use spares::Spares;
 
 use crate::account::Surroundings;
 use crate::agent::Agent;

@@ -32,7 +32,10 @@ pub(crate) struct State {
     pub(crate) script_mode: Mode,
     pub(crate) forced_mode: Option<Mode>,
     pub(crate) provided: Vec<Box<dyn Any>>,
+    pub(crate) on_failure: Option<FailureListener>,
 }
+
+type FailureListener = Box<dyn Fn(&dyn Any)>;
 
 impl<'a> Context<'a> {
     pub(crate) fn new(state: &'a mut State, statement: &'a Statement) -> Self {

@@ -40,6 +40,7 @@ impl Runner {
             timeout: None,
             script_mode: Mode::default(),
             provided: Vec::new(),
+            on_failure: None,
         };
         Self {
             language,
@@ -67,6 +68,15 @@ impl Runner {
     /// Has `listener` told the name of each input that a script reads, for [`Inputs::get`].
     pub fn on_read(mut self, listener: impl Fn(&str) + 'static) -> Self {
         self.state.variables.on_read(Box::new(listener));
+        self
+    }
+
+    /// Shows `listener` the active session, if it is an `S`, right after a statement has failed.
+    /// An interrupt is not such a failure.
+    pub fn on_failure<S: Session>(mut self, listener: impl Fn(&S) + 'static) -> Self {
+        let listener =
+            move |session: &dyn Any| session.downcast_ref().into_iter().for_each(&listener);
+        self.state.on_failure = Some(Box::new(listener));
         self
     }
 

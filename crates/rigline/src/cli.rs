@@ -1,6 +1,7 @@
 //! The command line: its commands, and what their failures exit with.
 
 mod cache;
+mod debug;
 mod doctor;
 mod exec;
 mod interrupt;
@@ -8,6 +9,8 @@ mod lab;
 mod run;
 mod shell;
 mod template;
+mod test;
+mod trace;
 mod vision;
 
 use std::fmt::Display;
@@ -32,6 +35,8 @@ const EXIT_CODES: &str = "Exit codes: 0 passed, 1 failed or timed out, 2 script 
 enum Command {
     /// Run one script
     Run(run::Run),
+    /// Run scripts as a suite, side by side, and write reports
+    Test(test::Test),
     /// Check scripts and lab files without starting anything
     Lint(run::Lint),
     /// Write the .wscripti file that declares all that a wscript can call
@@ -129,6 +134,7 @@ pub fn main() -> u8 {
     };
     let result = match command {
         Command::Run(run) => run.run(),
+        Command::Test(test) => test.run(),
         Command::Lint(lint) => lint.run(),
         Command::Interface(interface) => interface.run(),
         Command::Exec(exec) => exec.run(),

@@ -32,6 +32,7 @@
 mod describe;
 mod script;
 pub mod steps;
+pub mod suite;
 mod wscript;
 
 pub use describe::{Setting, describe};
@@ -41,6 +42,7 @@ pub use rigline_lines as lines;
 pub use rigline_machine::*;
 pub use rigline_report as report;
 pub use rigline_terminal as terminal;
+pub use rigline_trace::Trace;
 pub use rigline_wait::{Cancel, Deadline, Stop};
-pub use script::{Ended, Kind, LineOptions, ScriptError, Scripts};
+pub use script::{Ended, Kind, LineOptions, ScriptError, Scripts, files_below};
 pub use wscript::Wscript;

@@ -2,16 +2,18 @@
 
 mod lines;
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rigline_report::Outcome;
+use rigline_report::{Diagnostic, Outcome};
 use rigline_steps::{Disk, Inputs, Loader, Runner};
+use walkdir::{DirEntry, WalkDir};
 
 pub use lines::LineOptions;
 
-use crate::{Cancel, Engine, Wscript, steps, wscript};
+use crate::{Cancel, Engine, Machine, Wscript, steps, wscript};
 
 /// The languages that rigline runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +39,14 @@ impl Kind {
             "ws" | "wscript" => Some(Self::Wscript),
             _ => None,
         }
+    }
+
+    /// The kind of a regular file. Nothing else is peeked at, since a pipe can be read but once.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let mut start = Vec::new();
+        let file = path.is_file().then(|| File::open(path))?;
+        let _ = file.and_then(|file| file.take(64).read_to_end(&mut start));
+        Self::of(path, &start)
     }
 }
 
@@ -95,6 +105,8 @@ pub struct Scripts {
     pub watch: Option<PathBuf>,
     /// Ends a run early, as a failure. A script's clean-up still runs.
     pub cancel: Cancel,
+    /// Is given the machines in which a script has just failed, before any clean-up.
+    pub on_failure: Option<fn(&[Machine])>,
 }
 
 impl Scripts {
@@ -107,6 +119,7 @@ impl Scripts {
             lines: LineOptions::default(),
             watch: None,
             cancel: Cancel::default(),
+            on_failure: None,
         }
     }
 
@@ -171,9 +184,23 @@ impl Scripts {
         }
     }
 
+    /// A wscript's `problem` is reported only once its lab is closed, so it is announced here.
+    pub(crate) fn failed_in(&self, lab: &rigline_lab::Lab, problem: Option<&Diagnostic>) {
+        if let Some(listener) = self.on_failure.filter(|_| !self.cancel.is_cancelled()) {
+            problem.inspect(|problem| self.engine.journal().notice(problem));
+            listener(&Vec::from_iter(
+                lab.machines().iter().flat_map(|it| it.machine()),
+            ));
+        }
+    }
+
     fn step_runner(&self) -> Runner {
+        let listener = self.on_failure.unwrap_or(|_| ());
         let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
         Runner::new(steps::language(), inputs, journal, self.cancel.clone())
+            .on_failure(move |it: &steps::MachineSession| {
+                listener(std::slice::from_ref(&it.machine))
+            })
             .provide(self.engine.clone())
             .provide(steps::RunLab::new(self.host()))
             .provide(steps::WatchFile::new(self.watch.clone()))
@@ -186,9 +213,22 @@ fn read(path: &Path) -> Result<(Kind, Vec<u8>), ScriptError> {
     Ok((kind, content))
 }
 
-fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> ScriptError {
+pub(crate) fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> ScriptError {
     let path = path.to_owned();
     |source| ScriptError::Unreadable { path, source }
+}
+
+/// A file itself, or all that is below a folder and not hidden, sorted.
+pub fn files_below(path: &Path) -> Result<Vec<PathBuf>, ScriptError> {
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
+    let paths = entries
+        .filter_entry(is_visible)
+        .map(|it| it.map(DirEntry::into_path));
+    let paths = paths.collect::<Result<_, _>>();
+    paths.map_err(|error| unreadable(path)(error.into()))
 }
 
 /// The folder at which a script's relative paths start.

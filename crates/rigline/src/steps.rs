@@ -15,7 +15,7 @@ pub use rigline_steps::*;
 pub(crate) use lab::RunLab;
 pub(crate) use power::WatchFile;
 pub(crate) use screen::explain_miss;
-pub(crate) use session::crash_report;
+pub(crate) use session::{MachineSession, crash_report};
 pub(crate) use setup::StepSetup;
 
 /// The step language with every verb and subject that rigline has.

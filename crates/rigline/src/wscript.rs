@@ -14,6 +14,7 @@ mod script;
 mod segment;
 mod setup;
 mod standard;
+mod suite;
 mod term;
 
 use std::path::Path;
@@ -25,6 +26,7 @@ use rigline_steps::{Disk, Inputs, Loader};
 use rigline_wscript::{Host, Severity};
 
 pub(crate) use setup::WscriptSetup;
+pub(crate) use suite::{SetupSlot, outline, run_test};
 
 use self::context::{BOOT_FAILED, Context};
 use self::environment::{Environment, given_variable};
@@ -123,9 +125,13 @@ pub(crate) fn run(scripts: &Scripts, path: &Path, content: Vec<u8>) -> Ended {
         .takes_lab()
         .then(|| Lab::for_script(path, scripts.host(), &scripts.cancel));
     let (problems, ended) = match lab.transpose() {
-        Ok(lab) => run_in(&cx, script, lab),
+        Ok(lab) => run_in(&cx, script, lab, scripts),
         Err(error) => (error.diagnostics(), error.outcome().into()),
     };
+    conclude(journal, name, problems, ended)
+}
+
+fn conclude(journal: &Journal, name: String, problems: Vec<Diagnostic>, ended: Ended) -> Ended {
     for diagnostic in problems {
         journal.emit(Event::RunDiagnostic { diagnostic });
     }
@@ -133,12 +139,20 @@ pub(crate) fn run(scripts: &Scripts, path: &Path, content: Vec<u8>) -> Ended {
     ended
 }
 
-fn run_in(cx: &Arc<Context>, script: Script, lab: Option<Lab>) -> (Vec<Diagnostic>, Ended) {
+fn run_in(
+    cx: &Arc<Context>,
+    script: Script,
+    lab: Option<Lab>,
+    scripts: &Scripts,
+) -> (Vec<Diagnostic>, Ended) {
     let result = script.call(cx, None, lab.as_ref());
     if let Some(lab) = lab {
         lab.machines()
             .iter()
             .for_each(|member| machine::note_crash(member, cx));
+        if result != Ok(0) {
+            scripts.failed_in(&lab, result.as_ref().err());
+        }
         lab.close();
     }
     let mut problems = Vec::from_iter(result.clone().err());
@@ -195,9 +209,13 @@ pub(crate) fn lint(journal: &Journal, path: &Path, content: Vec<u8>) -> Outcome 
 }
 
 fn compile(cx: &Arc<Context>, entry: Entry) -> Result<Script, Vec<Diagnostic>> {
+    Script::compile(&host_for(cx), &cx.source, entry)
+}
+
+fn host_for(cx: &Arc<Context>) -> Host {
     let mut host = api(&cx.environment, &cx.cancel);
     standard::replace(&mut host, cx);
-    Script::compile(&host, &cx.source, entry)
+    host
 }
 
 fn read(path: &Path) -> Result<Source, Diagnostic> {

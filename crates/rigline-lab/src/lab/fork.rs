@@ -21,11 +21,12 @@ use walkdir::WalkDir;
 
 use super::power::each;
 use super::{Plan, Shared};
+use crate::member::Slot;
 use crate::workspace::Ground;
 use crate::{Error, Host, Lab, blueprint};
 
 /// Changes whenever an entry that an older rigline built would no longer do.
-const FORMAT: &str = "lab 1";
+pub(super) const FORMAT: &str = "lab 1";
 
 const NETWORK: &str = "network.json";
 const MACHINES: &str = "machines";
@@ -41,12 +42,12 @@ impl Lab {
         let pattern = Self::of(Shared::new(plan, network, ground, host, cancel)?);
         let fork = || {
             let entry = pattern.provisioned()?;
-            match pattern.resume(&entry) {
+            match pattern.resume(&entry, None) {
                 Err(error) if blames_entry(&error) => entry.mark_damaged(),
                 other => return other,
             }
             drop(entry);
-            pattern.resume(&pattern.provisioned()?)
+            pattern.resume(&pattern.provisioned()?, None)
         };
         let lab = fork();
         pattern.journal().clear_progress();
@@ -56,32 +57,56 @@ impl Lab {
         Ok(lab)
     }
 
-    fn provisioned(&self) -> Result<Arc<Entry>, Error> {
+    pub(super) fn define_machines(&self) -> Result<(), Error> {
+        let cancel = &self.shared.cancel;
+        each(&self.machines(), |member| member.define(cancel).map(drop))
+    }
+
+    pub(super) fn provisioned(&self) -> Result<Arc<Entry>, Error> {
         let (cancel, members) = (&self.shared.cancel, self.machines());
-        each(&members, |member| member.define(cancel).map(drop))?;
+        self.define_machines()?;
         let mut start = FORMAT.to_owned();
         for member in &members {
             start += &member.origin(cancel)?;
         }
+        let path = &self.file().expect("a fork has a file").path;
+        self.cached(path, &start, |folder, reads| {
+            let model = self.twin(self.network().config(), Some(reads))?;
+            self.keep(&model, folder, reads, || model.provision(&[], cancel))
+        })
+    }
+
+    /// The entry that `build` makes by running `path` on `start`.
+    pub(super) fn cached(
+        &self,
+        path: &Path,
+        start: &str,
+        build: impl FnOnce(&Path, &Reads) -> Result<(), Error>,
+    ) -> Result<Arc<Entry>, Error> {
         let mut failure = None;
         let build = |folder: &Path, reads: &Reads| {
-            failure = self.build(folder, reads).err();
+            failure = build(folder, reads).err();
             let failed = ErrorKind::Description("the lab did not come up".to_owned());
             failure.as_ref().map_or(Ok(()), |_| Err(failed))
         };
-        let path = &self.file().expect("a fork has a file").path;
         let variable = |name: &str| self.shared.host.scripts.variable(name);
-        let entry = (self.engine()).cached_run(path, &start, &variable, cancel, build);
+        let entry = (self.engine()).cached_run(path, start, &variable, &self.shared.cancel, build);
         entry
             .map(Arc::new)
             .map_err(|error| failure.unwrap_or(error.into()))
     }
 
-    fn build(&self, folder: &Path, reads: &Reads) -> Result<(), Error> {
+    /// Saves `model` in `folder` as `work` leaves it, and closes it.
+    pub(super) fn keep(
+        &self,
+        model: &Self,
+        folder: &Path,
+        reads: &Reads,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let cancel = &self.shared.cancel;
-        let model = self.twin(self.network().config(), Some(reads))?;
         let build = || {
-            model.provision(&[], cancel)?;
+            work()?;
             let members = model.machines();
             each(&members, |member| match member.state() {
                 State::Stopped => member.check_did_not_crash(),
@@ -112,7 +137,7 @@ impl Lab {
         built
     }
 
-    fn resume(&self, entry: &Arc<Entry>) -> Result<Self, Error> {
+    pub(super) fn resume(&self, entry: &Arc<Entry>, reads: Option<&Reads>) -> Result<Self, Error> {
         let path = entry.path(NETWORK);
         let read = || io::Result::Ok(serde_json::from_slice(&fs::read(&path)?)?);
         let mut network: Config = read().map_err(Error::file(&path))?;
@@ -123,7 +148,16 @@ impl Lab {
             let copied = emptied.and_then(|()| copy_tree(&entry.path(VOLUMES), &volumes));
             copied.map_err(Error::file(&volumes))?;
         }
-        let lab = self.twin(network, None)?;
+        let lab = self.twin(network, reads)?;
+        // Without a file, only the entry knows which machines there are.
+        for found in fs::read_dir(entry.path(MACHINES))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let name = found.file_name().display().to_string();
+            (lab.shared.slots.lock().entry(name)).or_insert_with_key(|name| Slot::new(name, None));
+        }
         let deadline = self.shared.cancel.deadline(Engine::BOOT_TIMEOUT);
         each(&lab.machines(), |member| {
             let folder = entry.path(MACHINES).join(member.name());
@@ -133,7 +167,7 @@ impl Lab {
     }
 
     /// A lab of the same machines, all off, on a network of its own.
-    fn twin(&self, network: Config, reads: Option<&Reads>) -> Result<Self, Error> {
+    pub(super) fn twin(&self, network: Config, reads: Option<&Reads>) -> Result<Self, Error> {
         let Shared {
             plan,
             ground,
@@ -149,6 +183,7 @@ impl Lab {
             cancel,
         )?;
         shared.reads = reads.cloned().unwrap_or_default();
+        shared.is_model = reads.is_some();
         let twin = Self::of(shared);
         for (copy, original) in twin.machines().iter().zip(self.machines()) {
             copy.become_twin_of(&original, reads)?;
@@ -157,7 +192,7 @@ impl Lab {
     }
 }
 
-fn blames_entry(error: &Error) -> bool {
+pub(super) fn blames_entry(error: &Error) -> bool {
     use ErrorKind::{Cache, Died, Qemu};
     match error {
         Error::Machine(it) => {

@@ -8,6 +8,13 @@ use super::{Member, Slot};
 use crate::Lab;
 use crate::blueprint::Blueprint;
 
+impl Member {
+    /// Whether the lab was handed its machine, and so could not make another like it.
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.slot.declared.is_none() && self.made().blueprint.spec.name.is_none()
+    }
+}
+
 impl Lab {
     /// Makes a machine that is ready one of the lab's, under its own name. It ends with the lab.
     pub fn adopt(&self, machine: Machine) -> Member {

@@ -13,7 +13,7 @@ use crate::machine::Backend;
 use crate::{Acceleration, Command, ErrorKind, Machine, Reads, Setup};
 
 /// A fork that takes this long is taken to have a damaged base, even on a busy host.
-const FORK_PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const FORK_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Vm {
     /// Starts this machine from the result of `setups`, building whichever bases are missing or do
@@ -56,7 +56,7 @@ impl Vm {
         Ok(base.map_or(self.plan.key.name(), |entry| entry.name()))
     }
 
-    fn fork_entry(
+    pub(super) fn fork_entry(
         self: &Arc<Self>,
         entry: &Arc<Entry>,
         deadline: &Deadline,
@@ -66,7 +66,7 @@ impl Vm {
         self.thaw(&frozen, Some(&self.hostname), deadline)
     }
 
-    fn base(
+    pub(super) fn base(
         &self,
         setups: &[Arc<dyn Setup>],
         deadline: &Deadline,

@@ -172,6 +172,12 @@ impl<'a> Run<'a> {
             }
         };
         self.report(statement, verdict, diagnostics, start.elapsed());
+        if (verdict, self.interrupts) == (Verdict::Failed, 0)
+            && let Some((listener, session)) =
+                self.state.on_failure.as_ref().zip(self.sessions.active())
+        {
+            listener(session);
+        }
     }
 
     fn judge(&mut self, statement: &Statement, failure: Failure) -> (Verdict, Diagnostic) {

@@ -1,7 +1,6 @@
 //! `rigline run`, `rigline lint` and `rigline interface`.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,8 +9,8 @@ use rigline::lines::{BreakKey, ErrorPattern, Options};
 use rigline::report::{Format, Outcome};
 use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
 use rigline::{Kind, LineOptions, Scripts, Spec, Wscript};
-use walkdir::WalkDir;
 
+use super::trace::TraceFile;
 use super::{Failure, interrupt};
 
 #[derive(Args)]
@@ -27,6 +26,12 @@ pub struct Run {
     /// Keep this PNG file up to date with the machine's screen
     #[arg(long, value_name = "FILE")]
     watch: Option<PathBuf>,
+    /// Write the run, step by step, as one HTML file
+    #[arg(long, value_name = "FILE.html")]
+    trace: Option<PathBuf>,
+    /// At the first failure, open a shell in the machine before any clean-up
+    #[arg(long, conflicts_with = "json")]
+    debug: bool,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -49,13 +54,13 @@ pub struct Interface {
 }
 
 #[derive(Args)]
-struct Common {
+pub struct Common {
     /// Write NDJSON events, and nothing else, to stdout
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Also show each thing done to a machine
     #[arg(long, short)]
-    verbose: bool,
+    pub verbose: bool,
     /// Set a variable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_var)]
     var: Vec<(String, String)>,
@@ -78,7 +83,7 @@ struct Common {
 
 #[derive(Args)]
 #[command(next_help_heading = "SCRIPT files")]
-struct LineFlags {
+pub struct LineFlags {
     /// The program to drive, instead of the one on the first line
     #[arg(long, value_name = "COMMAND")]
     program: Option<String>,
@@ -98,21 +103,35 @@ struct LineFlags {
 
 impl Run {
     pub fn run(self) -> Result<u8, Failure> {
-        let kind = kind_of(&self.file).or_else(|| Kind::of(&self.file, &[]));
+        let kind = Kind::of_file(&self.file).or_else(|| Kind::of(&self.file, &[]));
         let console = match kind {
             Some(Kind::Wscript) => Format::ConsoleOnStderr,
             _ if self.args.is_empty() => Format::Console,
             _ => return Err(Failure::usage("only a wscript takes arguments after --")),
         };
+        let sinks = self.common.format(console).sinks(self.common.verbose);
         let mut scripts = self.common.scripts(console)?;
+        let trace = (self
+            .trace
+            .map(|path| TraceFile::start(path, &self.file, sinks)))
+        .transpose()?;
+        if let Some(trace) = &trace {
+            scripts.engine = scripts.engine.with_journal(trace.journal.clone());
+        }
         scripts.cancel = interrupt::on_signals();
         scripts.args = self.args;
         scripts.watch = self.watch;
+        scripts.on_failure = self.debug.then_some(super::debug::open_shell);
         if kind == Some(Kind::Lines) {
             scripts.lines = self.lines.options();
+        } else if self.lines.program.is_some() || self.lines.on != "local" {
+            return Err(Failure::usage(
+                "--program and --on are only for SCRIPT files",
+            ));
         }
         interrupt::after(self.timeout, &scripts.cancel, scripts.engine.journal());
         let ended = scripts.run_as_command(&self.file);
+        trace.map_or(Ok(()), |trace| trace.finish(ended.is_ok()))?;
         Ok(ended.map_err(Failure::usage)?.exit_code)
     }
 }
@@ -145,9 +164,12 @@ impl Interface {
 }
 
 impl Common {
-    fn scripts(self, console: Format) -> Result<Scripts, Failure> {
-        let format = if self.json { Format::Ndjson } else { console };
-        let mut scripts = Scripts::new(super::engine(format, self.verbose)?);
+    fn format(&self, console: Format) -> Format {
+        if self.json { Format::Ndjson } else { console }
+    }
+
+    pub fn scripts(self, console: Format) -> Result<Scripts, Failure> {
+        let mut scripts = Scripts::new(super::engine(self.format(console), self.verbose)?);
         let mut env_file = Vec::new();
         for path in &self.env_file {
             let unreadable =
@@ -169,7 +191,7 @@ impl Common {
 }
 
 impl LineFlags {
-    fn options(self) -> LineOptions {
+    pub fn options(self) -> LineOptions {
         let usual = Options::default();
         LineOptions {
             program: self.program,
@@ -190,29 +212,13 @@ fn scripts_in(path: &Path) -> Result<Vec<PathBuf>, Failure> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
     let mut scripts = Vec::new();
-    for entry in WalkDir::new(path)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible)
-    {
-        let file = entry.map_err(Failure::usage)?.into_path();
+    for file in rigline::files_below(path).map_err(Failure::usage)? {
         let is_lab = (rigline::lab::file::FILE_NAMES.iter()).any(|name| file.ends_with(name));
-        scripts.extend((is_lab || kind_of(&file).is_some()).then_some(file));
+        scripts.extend((is_lab || Kind::of_file(&file).is_some()).then_some(file));
     }
     if scripts.is_empty() {
         return Err(Failure::Usage(format!("no scripts in {}", path.display())));
     }
     Ok(scripts)
-}
-
-/// Only a regular file is peeked at, since a pipe can be read but once.
-fn kind_of(path: &Path) -> Option<Kind> {
-    let mut start = Vec::new();
-    let file = path.is_file().then(|| File::open(path))?;
-    let _ = file.and_then(|file| file.take(64).read_to_end(&mut start));
-    Kind::of(path, &start)
 }

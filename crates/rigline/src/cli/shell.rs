@@ -30,17 +30,7 @@ impl Shell {
         }
         let cancel = interrupt::on_signals();
         let machine = self.guest.boot(&cancel)?;
-        if !io::stdin().is_terminal() {
-            return with_own_streams(|streams| piped(&machine, streams, &cancel));
-        }
-        let terminal = open(&machine, size(), &cancel)?;
-        let _raw_mode = RawMode::enter().map_err(Failure::other)?;
-        join(
-            &terminal,
-            (io::stdin(), io::stdout()),
-            later_sizes(),
-            &cancel,
-        )
+        attach(&machine, &cancel)
     }
 
     /// The side of the process that holds the lab.
@@ -57,6 +47,21 @@ impl Shell {
         }
         result
     }
+}
+
+/// Joins this process's streams to a shell in `machine`, until that ends.
+pub fn attach(machine: &Machine, cancel: &Cancel) -> Result<u8, Failure> {
+    if !io::stdin().is_terminal() {
+        return with_own_streams(|streams| piped(machine, streams, cancel));
+    }
+    let terminal = open(machine, size(), cancel)?;
+    let _raw_mode = RawMode::enter().map_err(Failure::other)?;
+    join(
+        &terminal,
+        (io::stdin(), io::stdout()),
+        later_sizes(),
+        cancel,
+    )
 }
 
 fn piped(machine: &Machine, streams: Streams<'_>, cancel: &Cancel) -> Result<u8, Failure> {

@@ -54,7 +54,12 @@ pub(super) fn run(scripts: &Scripts, path: &Path, script: &Script) -> Result<Out
             cancel: cancel.clone(),
             ..lines.options.clone().unwrap_or_default()
         };
-        Ok(script.run(&terminal, &options, engine.journal()))
+        let summary = script.run(&terminal, &options, engine.journal());
+        let has_failed = !summary.outcome.is_ok() && !cancel.is_cancelled();
+        if let Some(listener) = scripts.on_failure.filter(|_| has_failed) {
+            listener(&[machine]);
+        }
+        Ok(summary)
     };
     let summary = run().unwrap_or_else(|error| {
         for diagnostic in error.diagnostics() {

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rigline_report::Diagnostic;
 use rigline_steps::{Failure, Session};
-use rigline_terminal::{End, Terminal};
+use rigline_terminal::{End, Terminal, When};
 
-use crate::{Capability, Death, Error, Machine};
+use crate::{Capability, Deadline, Death, Error, Machine};
 
-pub(super) struct MachineSession {
+pub(crate) struct MachineSession {
     /// The terminal of the latest `SPAWN`. It comes first so that it closes before its machine.
     pub terminal: Option<Arc<Terminal>>,
     /// The terminal that was open at each snapshot.
@@ -23,7 +24,7 @@ pub(super) struct MachineSession {
     pub expected_panic: bool,
 }
 
-pub(super) struct LastExec {
+pub(crate) struct LastExec {
     pub code: i32,
     pub stdout: Arc<str>,
     pub stderr: Arc<str>,
@@ -36,6 +37,19 @@ impl Session for MachineSession {
     fn breakdown(&self) -> Option<Diagnostic> {
         let death = self.machine.death().filter(|_| !self.expected_panic)?;
         crash_report(self.machine.name(), &death)
+    }
+}
+
+/// A last line, typed to a program on the host, gets the time to take effect.
+impl Drop for MachineSession {
+    fn drop(&mut self) {
+        if let Some(terminal) = self
+            .terminal
+            .as_ref()
+            .filter(|_| !self.machine.has(Capability::Power))
+        {
+            let _ = terminal.send_when(When::Settled, [], &Deadline::after(Duration::from_secs(2)));
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rigline_lab::Member;
-use rigline_report::{Diagnostic, Journal, Source};
+use rigline_report::{Diagnostic, Evidence, Journal, Source};
 use rigline_steps::Inputs;
 use rigline_wscript::Call;
 
@@ -95,7 +95,9 @@ impl Context {
         self.journal().at(location.clone());
         work().map_err(|error| {
             let text = error.message.clone();
-            *self.last_error.lock() = Some(error.or_at(&location));
+            let error = error.or_at(&location);
+            (self.journal()).evidence(|| Evidence::CallError(Box::new(error.clone())));
+            *self.last_error.lock() = Some(error);
             text
         })
     }

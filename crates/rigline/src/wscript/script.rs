@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rigline_lab::{Entry, Lab};
-use rigline_report::{Diagnostic, Journal, Source};
+use rigline_report::{Diagnostic, Evidence, Journal, Source, Topic};
 use rigline_wscript::{
     Diagnostics, Host, IntoScript, Program, Returned, RunError, Severity, Signature,
 };
@@ -27,12 +27,7 @@ impl Script {
     /// A script that has the function for `entry`.
     pub fn compile(host: &Host, source: &Source, entry: Entry) -> Result<Self, Vec<Diagnostic>> {
         let places = Places::starting_with(source);
-        let compiled = with_vmlab(
-            source,
-            |text| host.compile_source(source.path(), text),
-            |it| it.as_ref().err(),
-        );
-        let program = compiled.map_err(|found| errors(&found, &places))?;
+        let program = build(host, source)?;
         let (name, forms, wanted): (_, &[&[&str]], _) = match entry {
             Entry::Handle => (
                 "handle",
@@ -66,6 +61,10 @@ impl Script {
             ));
         }
         Ok(Self { program, entry })
+    }
+
+    pub fn new(program: Program, entry: Signature) -> Self {
+        Self { program, entry }
     }
 
     pub fn takes_lab(&self) -> bool {
@@ -112,11 +111,16 @@ impl Script {
             .into_script()
         });
         let output = Printed(lab.map_or(cx.journal(), Lab::journal));
-        let run = self
+        let mut run = self
             .program
             .run()
             .output(output)
             .interrupt(cx.cancel.flag());
+        if cx.journal().shows(Topic::Evidence) {
+            run = run.on_print(|place| {
+                (cx.journal()).evidence(|| Evidence::Printing(cx.places.locate(&place)));
+            });
+        }
         let lab = lab.filter(|_| self.takes_lab());
         let lab = lab.map(|lab| LabHandle::new(cx, lab).into_script());
         let name = &self.entry.name;
@@ -129,6 +133,15 @@ impl Script {
         let failure = with_evidence(failure, cx.last_error.lock().take());
         Err(failure.or_at(&cx.places.locate(&self.entry.place)))
     }
+}
+
+pub(super) fn build(host: &Host, source: &Source) -> Result<Program, Vec<Diagnostic>> {
+    let compiled = with_vmlab(
+        source,
+        |text| host.compile_source(source.path(), text),
+        |it| it.as_ref().err(),
+    );
+    compiled.map_err(|found| errors(&found, &Places::starting_with(source)))
 }
 
 /// Builds a script, a second time if it uses `vmlab::` without importing it, as vmlab's own
@@ -192,7 +205,9 @@ struct Printed<'a>(&'a Journal);
 impl Write for Printed<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.output(String::from_utf8_lossy(bytes));
-        Ok(bytes.len())
+        self.0
+            .lost_output()
+            .map_or(Ok(bytes.len()), |cause| Err(cause.into()))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,0 +1,135 @@
+//! What a script offers and which other scripts it uses, found without running it.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use regex::{Captures, Regex};
+use rigline_report::Journal;
+use rigline_steps::{Disk, Inputs, Loader, Runner};
+
+use crate::script::folder_of;
+use crate::{Cancel, Kind, Scripts, steps, wscript};
+
+/// `BOOT setup="x"` in steps, and `"setup=x"` among the keys of wscript's `lab.boot`.
+static SETUP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?i)\bsetup\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"]+))"#));
+static BOOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\s*BOOT\b.*"));
+static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#""setup=[^"]+""#));
+static HOLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{\s*@?([^{}\s]+)\s*\}\}"));
+static ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m)^\s*@([\w-]+)\s*=\s*["']([^"'\n]*)["']"#));
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// Its test functions.
+    pub functions: Vec<String>,
+    /// Whether it can run as a whole.
+    pub runs: bool,
+    /// Whether it is a wscript that does not compile.
+    pub is_broken: bool,
+    /// The real paths of what it includes, imports or names as a set-up.
+    pub uses: Vec<PathBuf>,
+    pub uses_default_guest: bool,
+}
+
+impl Outline {
+    pub fn of(path: &Path, scripts: &Scripts) -> Self {
+        let mut outline = match Kind::of_file(path) {
+            Some(Kind::Steps) => of_steps(path, &scripts.inputs),
+            Some(Kind::Wscript) => of_wscript(path),
+            _ => Self {
+                runs: true,
+                ..Self::default()
+            },
+        };
+        let own = path.canonicalize().ok();
+        let real = outline.uses.iter().flat_map(|used| used.canonicalize());
+        outline.uses = real.filter(|used| Some(used) != own.as_ref()).collect();
+        outline
+    }
+}
+
+/// The real paths of a lab file's provisions, handlers and set-ups.
+pub(super) fn lab_scripts(file: &Path) -> Vec<PathBuf> {
+    let report = rigline_lab::file::check(file, &rigline_lab::file::Disk);
+    let scripts = report.scripts.into_iter();
+    scripts.flat_map(|it| it.path.canonicalize()).collect()
+}
+
+fn of_steps(path: &Path, inputs: &Inputs) -> Outline {
+    let loader = Noting::default();
+    let (journal, cancel) = (Journal::default(), Cancel::default());
+    let runner = Runner::new(steps::language(), inputs.clone(), journal, cancel);
+    // Its problems are reported when it runs.
+    let _ = runner.lint_file(path, &loader);
+    let files = loader.0.take();
+    let texts = files.iter().map(|(_, text)| text);
+    let assignments = Vec::from_iter(texts.flat_map(|text| ASSIGNMENT.captures_iter(text)));
+    let fill = |hole: &Captures| {
+        let mut assignments = assignments.iter();
+        let assigned = assignments.find(|it| it[1].eq_ignore_ascii_case(&hole[1]));
+        (assigned.map(|it| it[2].to_owned())).unwrap_or(inputs.get(&hole[1]).unwrap_or_default())
+    };
+    let mut outline = Outline {
+        runs: true,
+        ..Outline::default()
+    };
+    for (file, text) in &files {
+        outline.uses.push(file.clone());
+        for boot in BOOT.find_iter(text) {
+            outline.uses_default_guest |= !boot.as_str().contains('=');
+            (outline.uses).extend(setups(file, &HOLE.replace_all(boot.as_str(), fill)));
+        }
+    }
+    outline
+}
+
+fn of_wscript(path: &Path) -> Outline {
+    let Some(script) = wscript::outline(path) else {
+        return Outline {
+            runs: true,
+            is_broken: true,
+            ..Outline::default()
+        };
+    };
+    let (mut uses, text) = (script.files, fs::read_to_string(path).unwrap_or_default());
+    uses.extend(
+        KEY.find_iter(&text)
+            .flat_map(|key| setups(path, key.as_str())),
+    );
+    Outline {
+        functions: script.tests,
+        runs: script.has_main,
+        is_broken: false,
+        uses,
+        uses_default_guest: text.contains(".vm(") && rigline_lab::find(folder_of(path)).is_none(),
+    }
+}
+
+fn setups(script: &Path, keys: &str) -> Vec<PathBuf> {
+    let values = SETUP.captures_iter(keys).map(|it| it.extract::<1>().1[0]);
+    values.map(|value| folder_of(script).join(value)).collect()
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is sound")
+}
+
+/// Keeps each file that the parser asks for.
+#[derive(Default)]
+struct Noting(RefCell<Vec<(PathBuf, String)>>);
+
+impl Loader for Noting {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let content = Disk.read(path)?;
+        let text = String::from_utf8_lossy(&content).replace('\u{feff}', "");
+        self.0.borrow_mut().push((path.to_owned(), text));
+        Ok(content)
+    }
+
+    fn identify(&self, path: &Path) -> io::Result<PathBuf> {
+        Disk.identify(path)
+    }
+}
