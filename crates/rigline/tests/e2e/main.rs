@@ -24,3 +24,4 @@ mod shell;
 mod signals;
 mod snapshots;
 mod terminals;
+mod wscript;
