@@ -7,8 +7,7 @@ use std::time::Duration;
 use regex::Regex;
 use rigline_wait::Cancel;
 
-const USUAL_ERRORS: &str =
-    r"^\s*\?.*ERROR|ERROR in line|Syntax error|Traceback|^(Syntax|Indentation)Error:";
+const USUAL_ERRORS: &str = r"^\s*\?.*ERROR|ERROR in line|Syntax error|Traceback|^(Syntax|Indentation)Error:|^Uncaught\b|^(Parse|Runtime) error";
 
 /// The settings of one run.
 #[derive(Debug, Clone)]

@@ -195,6 +195,16 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// Whether the program crashed, or a shell could not start it. What such a program did not
+    /// print shows nothing.
+    pub fn is_mishap(self) -> bool {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+        match self {
+            Self::Code(code) => matches!(code, 126 | 127),
+            Self::Signal(signal) => matches!(signal, SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV),
+        }
+    }
+
     /// The status as a shell reports it: the code, or 128 plus the signal.
     pub fn code(self) -> i32 {
         match self {

@@ -158,6 +158,15 @@ impl Journal {
         });
     }
 
+    /// Why what the script prints is being lost, if it is.
+    pub fn lost_output(&self) -> Option<std::io::ErrorKind> {
+        self.0
+            .sinks
+            .lock()
+            .iter()
+            .find_map(|sink| sink.lost_output())
+    }
+
     /// Shows what rigline is busy with, until the next event or [`Journal::clear_progress`].
     pub fn progress(&self, text: impl Display) {
         self.emit_with(Topic::Progress, || Event::Progress {

@@ -6,6 +6,9 @@ use std::ops::{Bound, Range};
 
 const COVER: &str = "***";
 
+const SHORTEST_SECRET: usize = 3;
+const SWITCHES: [&str; 4] = ["true", "false", "yes", "off"];
+
 /// A piece of a secret shorter than this says little, and would match ordinary text.
 const SHORTEST_PIECE: usize = 4;
 
@@ -30,10 +33,15 @@ impl Default for Secrets {
 
 impl Secrets {
     pub(crate) fn add(&mut self, secret: &str) {
+        // A switch such as SKIP_AUTH=1 hides nothing, and covering it would garble every report.
+        let word = secret.trim();
+        if word.len() < SHORTEST_SECRET || SWITCHES.iter().any(|it| it.eq_ignore_ascii_case(word)) {
+            return;
+        }
         // Output is often trimmed, and reports show a long value line by line.
         let lines = secret.lines().map(str::trim);
         let pieces = lines.filter(|line| line.len() >= SHORTEST_PIECE);
-        for plain in pieces.chain([secret.trim()]).filter(|s| !s.is_empty()) {
+        for plain in pieces.chain([word]) {
             self.insert(plain);
             for quoted in [format!("{plain:?}"), crate::Json::from(plain).to_string()] {
                 self.insert(&quoted[1..quoted.len() - 1]);

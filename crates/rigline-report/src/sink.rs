@@ -26,6 +26,11 @@ pub trait Sink: Send {
 
     /// Writes one event. It must not call the journal.
     fn write(&mut self, event: &Event);
+
+    /// Why what the script prints is being lost, if it is.
+    fn lost_output(&self) -> Option<io::ErrorKind> {
+        None
+    }
 }
 
 /// A writer in memory whose clones share their contents, to read back what a sink wrote.
@@ -50,15 +55,25 @@ impl Write for Buffer {
 }
 
 /// A sink's writer.
-struct Stream(Box<dyn Write + Send>);
+struct Stream {
+    writer: Box<dyn Write + Send>,
+    failure: Option<io::ErrorKind>,
+}
 
 impl Stream {
     fn new(writer: impl Write + Send + 'static) -> Self {
-        Self(Box::new(writer))
+        Self {
+            writer: Box::new(writer),
+            failure: None,
+        }
     }
 
-    /// Errors are dropped: a reader that has gone must not stop the run or its clean-up.
+    /// An error is only noted: a reader that has gone must not stop a run's clean-up.
     fn send(&mut self, bytes: &[u8]) {
-        let _ = self.0.write_all(bytes).and_then(|()| self.0.flush());
+        let written = self
+            .writer
+            .write_all(bytes)
+            .and_then(|()| self.writer.flush());
+        self.failure = self.failure.or(written.err().map(|error| error.kind()));
     }
 }

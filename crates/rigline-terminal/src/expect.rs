@@ -75,7 +75,7 @@ impl Terminal {
         {
             match wait.pause(deadline) {
                 Ok(()) => {}
-                Err(Halt::Ended(End::Exited(_))) => break,
+                Err(Halt::Ended(End::Exited(exit))) if !exit.is_mishap() => break,
                 Err(halt) => return Err(wait.error(halt, READY, "")),
             }
         }
@@ -116,7 +116,9 @@ impl Terminal {
             }
             match wait.pause(deadline) {
                 Ok(()) => {}
-                Err(Halt::Ended(End::Exited(_))) if !is_shown => return Ok(()),
+                Err(Halt::Ended(End::Exited(exit))) if !is_shown && !exit.is_mishap() => {
+                    return Ok(());
+                }
                 Err(halt) if !is_shown => return Err(wait.error(halt, READY, "")),
                 Err(halt) => {
                     let awaited = format!("{pattern} to leave the screen");

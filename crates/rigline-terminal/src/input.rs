@@ -1,6 +1,8 @@
 //! Typing, and waiting for the program to want it.
 
 use rigline_pty::cut_between_characters;
+use std::time::Duration;
+
 use rigline_wait::Deadline;
 
 use crate::shared::{Halt, Wait};
@@ -9,6 +11,10 @@ use crate::{Certainty, Chord, End, Error, Exit, Terminal, View, When};
 
 pub(crate) const READY: &str = "the program to ask for input";
 const TAKEN: &str = "the program to take its input";
+
+/// The silence that follows Escape, and the longest wait for the program to take that key.
+const AFTER_ESCAPE: Duration = Duration::from_millis(110);
+const ESCAPE_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Terminal {
     /// Waits until the program asks for input, then types the text and Enter. If the deadline
@@ -41,7 +47,16 @@ impl Terminal {
     /// Presses keys, as [`Terminal::send`] types bytes.
     pub fn press(&self, chord: &Chord, deadline: &Deadline) -> Result<(), Error> {
         let bytes = self.shared.state.lock().vt.encode(chord);
-        self.send(bytes, deadline)
+        self.send(&bytes, deadline)?;
+        if bytes == b"\x1b" {
+            // A program tells Escape from the start of another key only by the silence after it.
+            let patience = deadline.cancel().deadline(ESCAPE_PATIENCE);
+            let taken = || drop(self.send_when(When::Listening, [], &patience));
+            taken();
+            std::thread::sleep(AFTER_ESCAPE);
+            taken();
+        }
+        Ok(())
     }
 
     /// Presses keys when the moment has come.

@@ -41,11 +41,28 @@ struct Queue {
     due: VecDeque<Input>,
     waiting: VecDeque<Input>,
     quiet_at: Instant,
+    /// Whether the output has stopped in mid-line.
+    is_mid_line: bool,
+    /// A line was typed at a prompt, and no prompt has come since.
+    owes_prompt: bool,
     is_closed: bool,
+}
+
+impl Queue {
+    fn is_at_prompt(&self) -> bool {
+        self.is_mid_line && Instant::now() >= self.quiet_at
+    }
+
+    /// Silence will do for typing, but not for saying that a command has printed all that it will.
+    fn holds_back(&self, input: &Input) -> bool {
+        input.is_question && self.owes_prompt && !self.is_mid_line
+    }
 }
 
 struct Input {
     id: RequestId,
+    /// It types nothing, and only asks whether the program waits.
+    is_question: bool,
     bytes: VecDeque<u8>,
     since: Instant,
 }
@@ -71,6 +88,8 @@ impl StreamPort {
             due: VecDeque::new(),
             waiting: VecDeque::new(),
             quiet_at: Instant::now() + QUIET_AFTER_LINE,
+            is_mid_line: false,
+            owes_prompt: false,
             is_closed: false,
         };
         let line = Arc::new(Line {
@@ -105,6 +124,7 @@ impl Port for StreamPort {
                 };
                 list.push_back(Input {
                     id,
+                    is_question: bytes.is_empty() && when == When::Waiting,
                     bytes: bytes.into(),
                     since: Instant::now(),
                 });
@@ -153,7 +173,9 @@ impl Line {
 
     fn expect_silence(&self, time: Duration) {
         let mut queue = self.queue.lock();
+        queue.owes_prompt &= !queue.is_at_prompt();
         queue.quiet_at = Instant::now() + time;
+        queue.is_mid_line = time == QUIET_AFTER_PROMPT;
         if !queue.waiting.is_empty() {
             self.changed.notify_one();
         }
@@ -168,12 +190,13 @@ impl Line {
                 let done = queue.due.pop_front_if(|input| input.bytes.is_empty());
                 // The answer to a query draws no reply, and the prompt before it still stands.
                 if piece.contains(&b'\r') || piece.contains(&b'\n') {
+                    queue.owes_prompt = std::mem::take(&mut queue.is_mid_line);
                     queue.quiet_at = Instant::now() + QUIET_AFTER_LINE;
                 } else if !piece.is_empty() {
                     queue.quiet_at = queue.quiet_at.max(Instant::now() + QUIET_AFTER_PROMPT);
                 }
                 MutexGuard::unlocked(&mut queue, || self.type_piece(&mut writer, piece, done));
-            } else if let Some(input) = queue.waiting.front() {
+            } else if let Some(input) = queue.waiting.front().filter(|it| !queue.holds_back(it)) {
                 let (id, ready_at) = (input.id, queue.quiet_at.min(input.since + LONGEST_HOLD));
                 if let Some(input) = queue.waiting.pop_front_if(|_| Instant::now() >= ready_at) {
                     queue.due.push_back(input);

@@ -49,7 +49,17 @@ impl Script {
                 false
             }
         };
-        let ok = is_complete && run.summary.failed == 0;
+        let mut ok = is_complete && run.summary.failed == 0;
+        if let (true, Some(End::Exited(exit))) = (ok, terminal.ended())
+            && exit.is_mishap()
+        {
+            let problem = Diagnostic::new("terminal-ended", format!("The program {exit}."));
+            let diagnostic = problem
+                .at(self.source.at(1, 1))
+                .attach("screen", terminal.screen().text());
+            journal.emit(Event::RunDiagnostic { diagnostic });
+            ok = false;
+        }
         journal.emit(Event::StepEnd {
             label: String::new(),
             ok,

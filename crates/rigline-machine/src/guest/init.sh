@@ -33,5 +33,9 @@ if [ -x /rigline/rigline-agent ]; then
     exec /rigline/rigline-agent
 fi
 hostname rigline
+mkdir -p /etc/acpi/PWRF
+printf '#!/bin/sh\npoweroff\n' >/etc/acpi/PWRF/00000080
+chmod +x /etc/acpi/PWRF/00000080
+acpid
 echo 'ttyS0::respawn:-/bin/sh' >/etc/inittab
 exec /bin/init

@@ -19,6 +19,9 @@ pub(super) const SWITCH: &str = include_str!("switch.sh");
 /// not list among its dependencies.
 const MODULES: &str = "virtio_pci virtio_console virtio_blk virtio_net fuse crc32c_generic ext4";
 
+/// With no agent, the power button is the only way to ask for a shutdown.
+const POWER_BUTTON: &str = "button evdev";
+
 /// How a root on the first disk takes over from the initramfs.
 pub(crate) struct Takeover {
     /// The kind of init, and its path.
@@ -81,7 +84,10 @@ pub(super) fn build(
     let path = &parts.busybox.path;
     let busybox = fs::read(path).map_err(HostError::file("busybox", path))?;
     let applets = busybox::applets(path).map_err(HostError::file("busybox", path))?;
-    let modules = kernel::modules(&parts.kernel.path, MODULES)?;
+    let modules = kernel::modules(
+        &parts.kernel.path,
+        &format!("{MODULES} {}", if has_agent { "" } else { POWER_BUTTON }),
+    )?;
 
     // The kernel unpacks one archive after another, each at a multiple of four bytes.
     let own_initrd = takeover

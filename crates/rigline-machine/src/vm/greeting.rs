@@ -25,6 +25,8 @@ const SYSTEMD_PATIENCE: Duration = Duration::from_secs(240);
 /// How long each of two possible agents is listened for in turn.
 const TURN: Duration = Duration::from_millis(250);
 
+const SHELL_PROMPT: &str = " # ";
+
 impl Vm {
     /// Waits for a booting guest, however long that takes.
     pub(super) fn greet_booted(self: &Arc<Self>, run: &Run) -> Result<(), ErrorKind> {
@@ -32,7 +34,7 @@ impl Vm {
         run.qemu.wait_started(&until_it_ends)?;
         run.shares.iter().for_each(|share| share.serve());
         let Some(agent) = self.find_agent(run)? else {
-            return Ok(());
+            return self.wait_for_shell(run);
         };
         let _ = run.agent.set(agent);
         run.assume(Some(&self.hostname), Vec::new(), &until_it_ends)?;
@@ -60,6 +62,22 @@ impl Vm {
         if !std::mem::replace(&mut *run.is_in_service.lock(), true) {
             shares::mount(agent, &self.plan.spec.shares, deadline)?;
             self.start_workload(run, agent)?;
+        }
+        Ok(())
+    }
+
+    /// The default guest with no agent is ready when its shell is: what is typed sooner is lost.
+    fn wait_for_shell(&self, run: &Run) -> Result<(), ErrorKind> {
+        if !self.plan.is_ours() || self.plan.media.root.is_some() {
+            return Ok(());
+        }
+        // After a reboot, the last run's prompt must first scroll away.
+        for wanted in [false, true] {
+            while self.console.last_lines(3).contains(SHELL_PROMPT) != wanted {
+                if let Ok(exit) = run.qemu.wait(&Deadline::after(TURN / 10)) {
+                    return Err(rigline_qemu::QemuError::Ended(exit).into());
+                }
+            }
         }
         Ok(())
     }

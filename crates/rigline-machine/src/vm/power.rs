@@ -63,7 +63,16 @@ impl Vm {
         self.advance(&run, Phase::Stopping(Arc::clone(&run)));
         match run.agent.get() {
             Some(agent) => agent.shut_down(Power::Off, deadline)?,
-            None => run.qemu.press_power_button(deadline)?,
+            // A guest that is still booting does not hear the button.
+            None => {
+                while run.qemu.press_power_button(deadline).is_ok() && deadline.slice().is_ok() {
+                    let _ = run.qemu.wait(
+                        &deadline
+                            .cancel()
+                            .deadline(EXIT_PATIENCE.min(deadline.remaining())),
+                    );
+                }
+            }
         }
         self.wait_stopped(deadline)?;
         self.death()

@@ -34,6 +34,10 @@ impl Sink for ScriptOutput {
         topic == Topic::Output
     }
 
+    fn lost_output(&self) -> Option<io::ErrorKind> {
+        self.stream.failure
+    }
+
     fn write(&mut self, event: &Event) {
         let Event::Output { text } = event else {
             return;

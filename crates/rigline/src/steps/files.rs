@@ -1,10 +1,10 @@
 //! The verbs that copy files.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rigline_report::Diagnostic;
-use rigline_steps::{Action, Args, Expr, Verb};
+use rigline_steps::{Action, Args, Parsed, Verb};
 
 use super::session::{MachineSession, failed};
 
@@ -26,28 +26,34 @@ pub(super) const VERBS: &[Verb] = &[
 fn upload(args: &mut Args) -> Result<Action, Diagnostic> {
     let (source, destination) = two_paths(args)?;
     Ok(Action::on(move |session: &mut MachineSession, cx| {
-        let (source, destination) = (cx.path(&source)?, cx.text(&destination)?);
-        let destination = Path::new(&*destination);
-        (session.machine.upload(&source, destination, cx.deadline())).map_err(failed)
+        let (source, destination) = (cx.get(&source)?, cx.get(&destination)?);
+        (session
+            .machine
+            .upload(&cx.folder().join(source), &destination, cx.deadline()))
+        .map_err(failed)
     }))
 }
 
 fn download(args: &mut Args) -> Result<Action, Diagnostic> {
     let (source, destination) = two_paths(args)?;
     Ok(Action::on(move |session: &mut MachineSession, cx| {
-        let (source, destination) = (cx.text(&source)?, cx.path(&destination)?);
-        let source = Path::new(&*source);
+        let (source, destination) = (cx.get(&source)?, cx.get(&destination)?);
         (session
             .machine
-            .download(source, &destination, cx.deadline()))
+            .download(&source, &cx.folder().join(destination), cx.deadline()))
         .map_err(failed)
     }))
 }
 
-fn two_paths(args: &mut Args) -> Result<(Expr, Expr), Diagnostic> {
-    let source = args.text("the path to copy")?;
+fn two_paths(args: &mut Args) -> Result<(Parsed<PathBuf>, Parsed<PathBuf>), Diagnostic> {
+    let checked = |path: &str| match path.split('/').next() {
+        Some("~") => Err("no shell expands the ~ here, so write the folder out"),
+        _ if path.is_empty() => Err("it is empty"),
+        _ => Ok(PathBuf::from(path)),
+    };
+    let source = args.parsed("the path to copy", checked)?;
     args.expect_keyword("TO")?;
-    Ok((source, args.text("the path to copy to")?))
+    Ok((source, args.parsed("the path to copy to", checked)?))
 }
 
 /// Writes a file on the host, and makes the folders that lead to it.

@@ -93,3 +93,10 @@ fn secrets_reach_the_machine_but_no_report() {
             .hides("made-up-42");
     }
 }
+
+#[test]
+fn a_wscript_stops_when_its_output_is_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.write("endless.ws", "fn main() { loop { println(1) } }");
+    sandbox.sh("rigline run endless.ws >/dev/full").exits(1);
+}

@@ -164,3 +164,21 @@ fn briefly() -> Deadline {
 fn assert_times_out<T: std::fmt::Debug>(waited: Result<T, Error>) {
     assert!(matches!(waited, Err(Error::TimedOut { .. })), "{waited:?}");
 }
+
+#[test]
+fn absence_is_not_shown_by_a_program_that_never_ran_or_has_yet_to_finish() {
+    let sandbox = crate::harness::Sandbox::new();
+    let never_ran = "LOCAL\nSPAWN no-such-program\nEXPECT Terminal NOT CONTAINS error";
+    sandbox.steps(never_ran).exits(1).shows("code 127");
+    sandbox.write("lines", "SCRIPT no-such-program\nUNEXPECT error");
+    sandbox
+        .rigline(&["run", "lines"])
+        .exits(1)
+        .shows("code 127");
+    let still_running = "BOOT agent=off\nTIMEOUT 4m
+        SEND-LINE 'sleep 2; echo $((6 * 7))x'\nEXPECT Console NOT CONTAINS '42x'";
+    sandbox
+        .steps(still_running)
+        .exits(1)
+        .shows("but got \"42x\"");
+}
