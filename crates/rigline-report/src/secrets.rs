@@ -6,8 +6,8 @@ use std::ops::{Bound, Range};
 
 const COVER: &str = "***";
 
-const SHORTEST_SECRET: usize = 3;
-const SWITCHES: [&str; 4] = ["true", "false", "yes", "off"];
+const SHORTEST_SECRET: usize = 2;
+const SWITCHES: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
 
 /// A piece of a secret shorter than this says little, and would match ordinary text.
 const SHORTEST_PIECE: usize = 4;
