@@ -36,7 +36,9 @@ fn examples_run() {
     let is_handler = |name: &String| {
         fs::read_to_string(folder.join(name)).is_ok_and(|text| text.contains("fn handle("))
     };
-    let quick = scripts.filter(|name| !name.starts_with("slow/") && !is_handler(name));
+    // The page on suites runs its folder with `rigline test`.
+    let runs_elsewhere = |name: &String| name.starts_with("slow/") || name.starts_with("suite/");
+    let quick = scripts.filter(|name| !runs_elsewhere(name) && !is_handler(name));
     check_each(
         quick.map(|name| (format!("examples/{name}"), ())),
         |file, ()| {
