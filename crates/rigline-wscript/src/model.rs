@@ -149,6 +149,8 @@ pub struct Def {
     pub variants: Vec<Variant>,
     pub units: Option<Units>,
     pub derives: Vec<Bound>,
+    /// Every value prints, so this only makes `fmt` callable by name.
+    pub derives_display: bool,
     /// Hand-written `Eq`, `Ord` and `Display`, which also apply inside other values.
     pub eq: Option<FnId>,
     pub cmp: Option<FnId>,

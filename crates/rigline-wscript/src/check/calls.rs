@@ -12,7 +12,13 @@ use crate::syntax::ast::{Arith, Expr, ExprKind, Name};
 use crate::types::{Head, Ty};
 
 impl<'a> Checker<'a> {
-    pub(super) fn call(&mut self, callee: &Expr<'a>, args: &[Expr<'a>], want: Want) -> Id {
+    pub(super) fn call(
+        &mut self,
+        callee: &Expr<'a>,
+        args: &[Expr<'a>],
+        whole: Span,
+        want: Want,
+    ) -> Id {
         let span = callee.span;
         let ExprKind::Path(path) = callee.kind else {
             let callee = self.infer(callee);
@@ -21,7 +27,7 @@ impl<'a> Checker<'a> {
         match self.meaning(path) {
             None => self.abandon(args, span),
             Some(Meaning::Member(Member::Function(id)) | Meaning::Associated(id)) => self
-                .prelude_call(id, args, span)
+                .prelude_call(id, args, span, whole)
                 .unwrap_or_else(|| self.call_function(id, None, args, span, want)),
             Some(Meaning::Variant(id, index)) => self.variant(id, index, Some(args), span, want),
             Some(Meaning::Unit(id, factor)) => {
@@ -285,7 +291,18 @@ impl<'a> Checker<'a> {
             .collect();
         candidates.sort_by_key(|method| method.of);
         match candidates[..] {
-            [] => builtin("Clone").filter(|_| self.model.def(id).derives.contains(&Bound::Clone)),
+            [] => {
+                let def = self.model.def(id);
+                let derived = [
+                    ("Eq", def.derives.contains(&Bound::Eq)),
+                    ("Ord", def.derives.contains(&Bound::Ord)),
+                    ("Clone", def.derives.contains(&Bound::Clone)),
+                    ("Display", def.derives_display),
+                ];
+                derived
+                    .into_iter()
+                    .find_map(|(of, is_derived)| builtin(of).filter(|_| is_derived))
+            }
             [first, second, ..] if let (Some(a), Some(b)) = (first.of, second.of) => {
                 self.report(name.span, Problem::AmbiguousMethod(name.text, a, b));
                 Some(first.id)

@@ -144,11 +144,7 @@ impl<'a> Checker<'a> {
             _ => return None,
         };
         // A script may reuse the name of a host's type: it was valid before it met this host.
-        let yields = |def: &Def| {
-            def.origin != origin
-                && def.origin != Origin::Builtin
-                && (def.origin, origin) != (Origin::Standard, Origin::Script)
-        };
+        let yields = |def: &Def| def.origin != origin && def.origin != Origin::Builtin;
         match self.type_names.get(name.text) {
             Some(&TypeName::Def(id)) if self.model.def(id).origin == origin => {
                 self.report_duplicate("type", name, self.model.def(id).span)
@@ -194,8 +190,9 @@ impl<'a> Checker<'a> {
             }
         };
         self.model.defs[id.0].variants = variants;
-        for name in decl.derives.iter().filter(|name| name.text != "Display") {
+        for name in decl.derives {
             match script_bound(name.text) {
+                None if name.text == "Display" => self.model.defs[id.0].derives_display = true,
                 Some(bound) => self.model.defs[id.0].derives.push(bound),
                 None => {
                     _ = self.report(

@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
             ExprKind::Closure(params, result, body) => {
                 self.closure(params, result, body, span, want)
             }
-            ExprKind::Call(callee, args) => self.call(callee, args, want),
+            ExprKind::Call(callee, args) => self.call(callee, args, span, want),
             ExprKind::Method(receiver, name, args) => self.method_call(receiver, *name, args, want),
             ExprKind::Field(base, name) => self.field(base, name),
             ExprKind::Index(base, index) => self.index(base, index, span),

@@ -72,7 +72,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks a call of `id` if it is one of the special forms.
-    pub(super) fn prelude_call(&mut self, id: FnId, args: &[Expr<'a>], span: Span) -> Option<Id> {
+    pub(super) fn prelude_call(
+        &mut self,
+        id: FnId,
+        args: &[Expr<'a>],
+        span: Span,
+        whole: Span,
+    ) -> Option<Id> {
         let function = self.model.function(id);
         if function.origin != Origin::Builtin {
             return None;
@@ -100,6 +106,12 @@ impl<'a> Checker<'a> {
                 Ty::UNIT,
             ),
             _ => return None,
+        };
+        // A failed assertion quotes its span.
+        let span = if matches!(kind, Kind::Assert(..)) {
+            whole
+        } else {
+            span
         };
         Some(self.push(kind, ty, span))
     }

@@ -1,5 +1,6 @@
 //! The `json` and `toml` modules, and the tree that they share with `xml`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Fallible;
@@ -31,7 +32,7 @@ pub(super) fn register(host: &mut Host) {
         "json::parse",
         ["text"],
         "Reads JSON. A number is an `Int` if it is written as one and fits.",
-        |_: &mut Call, text: String| read(&text, |text| serde_json::from_str(text).map(from_json)),
+        |_: &mut Call, text: String| read(&text, parse_json),
     );
     host.function(
         "json::to_string",
@@ -85,6 +86,31 @@ pub(super) fn read<E: ToString>(
         ));
     }
     parse(text).map_err(|error| error.to_string())
+}
+
+pub(super) fn parse_json(text: &str) -> serde_json::Result<Document> {
+    serde_json::from_str(&without_minus_zero(text)).map(from_json)
+}
+
+/// serde_json reads the integer `-0` as it does `-0.0`. A blank for the sign keeps the columns
+/// of errors.
+fn without_minus_zero(text: &str) -> Cow<'_, str> {
+    let mut result = Cow::Borrowed(text);
+    if !text.contains("-0") {
+        return result;
+    }
+    let (bytes, mut at, mut quoted) = (text.as_bytes(), 0, false);
+    while at < bytes.len() {
+        match bytes[at..] {
+            [b'"', ..] => quoted = !quoted,
+            [b'\\', ..] | [b'e' | b'E', b'-', ..] => at += 1,
+            [b'-', b'0', b'.' | b'e' | b'E' | b'0'..=b'9', ..] => {}
+            [b'-', b'0', ..] if !quoted => result.to_mut().replace_range(at..=at, " "),
+            _ => {}
+        }
+        at += 1;
+    }
+    result
 }
 
 fn from_json(json: serde_json::Value) -> Document {

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::Fallible;
@@ -46,8 +47,8 @@ pub(super) fn register(host: &mut Host) {
         host,
         "copy",
         ["from", "to"],
-        "Copies a file.",
-        |from, to| fs::copy(from, to).map(drop),
+        "Copies a file, but not onto itself.",
+        copy,
     );
     on_path_and(
         host,
@@ -154,6 +155,15 @@ fn on_path_and(
 
 fn naming<T>(path: &Path, result: io::Result<T>) -> Fallible<T> {
     result.map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// The target is emptied before the source is read, so they must not be one file.
+fn copy(from: &Path, to: &str) -> io::Result<()> {
+    let identity = |file: fs::Metadata| (file.dev(), file.ino());
+    if Some(identity(from.metadata()?)) == fs::metadata(to).ok().map(identity) {
+        return Err(io::Error::other(format!("{to} is the same file")));
+    }
+    fs::copy(from, to).map(drop)
 }
 
 /// Stops at `limit`, because a device can go on for ever.

@@ -26,7 +26,8 @@ pub(super) fn register(host: &mut Host) {
     host.function(
         "xml::to_string",
         ["value"],
-        "Writes a map of that form, sorted by name, with no prolog.",
+        "Writes a map of that form, sorted by name, with no prolog. Several roots, or a name or
+        character that XML forbids, give `Err`.",
         |_: &mut Call, value: Document| write(&value, false),
     );
     host.function(
@@ -133,11 +134,48 @@ fn write(document: &Document, pretty: bool) -> Fallible<String> {
     let mut out = String::new();
     match document {
         Document::Map(root) if root.len() == 1 => root.iter().try_for_each(|(name, element)| {
+            if !is_one_element(element) {
+                return Err(format!(
+                    "XML needs one root element, but {name:?} is a list"
+                ));
+            }
             write_element(name, element, pretty.then_some(0), &mut out)
         })?,
         _ => return Err("XML needs a map with one entry, the root element".into()),
     }
     Ok(out)
+}
+
+fn is_one_element(element: &Document) -> bool {
+    match element {
+        Document::List(namesakes) => matches!(&namesakes[..], [only] if is_one_element(only)),
+        _ => true,
+    }
+}
+
+/// The production `Name` of XML 1.0.
+fn check_name(name: &str) -> Fallible<()> {
+    let starts = |c| {
+        matches!(c, ':' | '_' | 'A'..='Z' | 'a'..='z' | '\u{c0}'..='\u{d6}' | '\u{d8}'..='\u{f6}'
+            | '\u{f8}'..='\u{2ff}' | '\u{370}'..='\u{37d}' | '\u{37f}'..='\u{1fff}'
+            | '\u{200c}'..='\u{200d}' | '\u{2070}'..='\u{218f}' | '\u{2c00}'..='\u{2fef}'
+            | '\u{3001}'..='\u{d7ff}' | '\u{f900}'..='\u{fdcf}' | '\u{fdf0}'..='\u{fffd}'
+            | '\u{10000}'..='\u{effff}')
+    };
+    let continues = |c| {
+        matches!(c, '-' | '.' | '0'..='9' | '\u{b7}' | '\u{300}'..='\u{36f}'
+            | '\u{203f}'..='\u{2040}')
+    };
+    if name.starts_with(starts) && name.chars().all(|c| starts(c) || continues(c)) {
+        Ok(())
+    } else {
+        Err(format!("{name:?} is not an XML name"))
+    }
+}
+
+/// The production `Char` of XML 1.0. Not even an entity can stand for any other.
+fn is_allowed(c: char) -> bool {
+    matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
 }
 
 /// `depth` is given if the output is indented.
@@ -160,10 +198,12 @@ fn write_element(
         ),
         plain => (&none, plain_text(plain)?),
     };
+    check_name(name)?;
     let (indent, line_end) = depth.map_or((String::new(), ""), |depth| ("  ".repeat(depth), "\n"));
     *out += &format!("{indent}<{name}");
     match entries.get(ATTRIBUTES) {
         Some(Document::Map(attributes)) => attributes.iter().try_for_each(|(key, value)| {
+            check_name(key)?;
             plain_text(value).map(|value| *out += &format!(" {key}=\"{value}\""))
         })?,
         Some(_) => return Err(format!("`{ATTRIBUTES}` of <{name}> must be a map")),
@@ -193,6 +233,9 @@ fn plain_text(value: &Document) -> Fallible<String> {
         Document::Bool(flag) => flag.to_string(),
         Document::Int(n) => n.to_string(),
         Document::Float(x) => x.to_string(),
+        Document::String(text) if let Some(c) = text.chars().find(|&c| !is_allowed(c)) => {
+            return Err(format!("XML cannot hold the character U+{:04X}", c as u32));
+        }
         Document::String(text) => escape(text).into_owned(),
         Document::List(_) | Document::Map(_) => {
             return Err("text and attributes cannot be lists or maps".into());
@@ -205,6 +248,24 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn only_xml_is_written() {
+        let written = |json| write(&super::super::documents::parse_json(json).unwrap(), false);
+        for json in [
+            r#"{"a": [1, 2]}"#,
+            r#"{"a": [[1, 2]]}"#,
+            r#"{"a": []}"#,
+            r#"{"a b<": 1}"#,
+            r#"{"": 1}"#,
+            r#"{"a": {"1st": 1}}"#,
+            r#"{"a": {"@attrs": {"k=": 1}}}"#,
+            r#"{"a": "\u001b"}"#,
+        ] {
+            assert!(written(json).is_err(), "{json}");
+        }
+        assert_eq!(written(r#"{"n:é-1": [1]}"#).unwrap(), "<n:é-1>1</n:é-1>");
+    }
 
     proptest! {
         #[test]

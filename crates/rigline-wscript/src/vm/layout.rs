@@ -5,6 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::Vm;
+use super::linker::Target;
 use super::memory::{Shape, ShapeId, Word};
 use super::trap::Outcome;
 use crate::model::{DefId, DefKind, NONE, SOME};
@@ -16,6 +17,7 @@ pub struct Layouts {
     /// Shapes that many types share, by a tag and their numbers of copied and of all fields.
     anonymous: HashMap<(usize, u32, u32), ShapeId>,
     texts: HashMap<Box<str>, Word>,
+    functions: HashMap<Target, Word>,
     /// How many objects are kept for the whole run.
     pub constants: usize,
 }
@@ -179,6 +181,21 @@ impl Vm<'_> {
                 )
                 .into(),
         }
+    }
+
+    /// The one object that stands for a named function all through the run. Its code is filled
+    /// in when it is loaded.
+    pub(super) fn constant_function(&mut self, target: &Target, shape: ShapeId) -> Word {
+        *self
+            .layouts
+            .functions
+            .entry(target.clone())
+            .or_insert_with(|| {
+                self.layouts.constants += 1;
+                self.heap
+                    .record(shape, [(0, Word::UNIT)].into_iter())
+                    .into()
+            })
     }
 
     /// A string that lives as long as the run.

@@ -67,6 +67,44 @@ prints! {
         impl Display for A { fn fmt(self) -> string { self.all.clear(); self.name } }
         fn main() { let all = []; for i in 0..3 { all.push(A { all, name: str(i) }) }; println(all) }"# => "[0]";
     an_order_may_contradict_itself: "fn main() { let xs = [3, 1, 2, 5, 4]; xs.sort_by(|a, b| { xs.clear(); 1 }); println(xs.sum()) }" => "15";
+    standard_type_names_can_be_reused: r#"use json; use process
+        struct Output { z: int }
+        struct Value { n: int }
+        impl Value { fn len(self) -> int { self.n } }
+        fn main() { println([Output { z: 1 }.z, process::run("true", []).unwrap().status, Value { n: 7 }.len(), json::parse("[1, 2]").unwrap().len()]) }"# => "[1, 0, 7, 2]";
+    derived_methods_have_names: r#"#[derive(Eq, Ord, Display)]
+        struct P { a: int }
+        fn main() { let p = P { a: 1 }; let q = P { a: 5 }; println("{p.eq(p)} {p.eq(q)} {[p.cmp(q), p.cmp(p), q.cmp(p)]} {p.fmt()}") }"# => "true false [-1, 0, 1] P { a: 1 }";
+    a_named_function_is_one_lasting_object: "fn f() -> int { 1 }\nfn g() -> int { 2 }\nfn pick() -> fn() -> int { f }
+        fn main() { let w = weak(f); println([same(f, f), same(f, pick()), same(f, g)]); println(w.upgrade().unwrap()()) }" => "[true, true, false]\n1";
+    minus_zero_is_an_int_in_json: r#"use json
+        fn main() { for text in ["-0", "[\"\\\"-0\",-0,-0.0,-0e0,1e-0]", "-01", "--0"] {
+            match json::parse(text) { Ok(v) => println(json::to_string(v)), Err(_) => println("no") } } }"# => "0\n[\"\\\"-0\",0,-0.0,-0.0,1.0]\nno\nno";
+}
+
+#[test]
+fn only_derived_methods_have_names() {
+    for call in ["eq(p)", "cmp(p)", "fmt()"] {
+        let source = format!("struct P {{}}\nfn main() {{ let p = P {{}}; p.{call}; }}");
+        assert_eq!(codes(&source).len(), 1, "{call}");
+    }
+}
+
+#[test]
+fn a_file_is_not_copied_onto_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    std::fs::write(path("f"), "abc").unwrap();
+    std::fs::hard_link(path("f"), path("hard")).unwrap();
+    std::os::unix::fs::symlink("f", path("soft")).unwrap();
+    for name in ["f", "./f", "hard", "soft"] {
+        let (from, to) = (path("f"), path(name));
+        let printed = output(&format!(
+            "use fs\nfn main() {{ print(fs::copy({from:?}, {to:?})) }}"
+        ));
+        assert!(printed.contains("is the same file"), "{printed}");
+        assert_eq!(std::fs::read_to_string(from).unwrap(), "abc");
+    }
 }
 
 #[test]
@@ -74,6 +112,8 @@ fn faults_show_their_values_and_their_stack() {
     let bodies = [
         "let n = 3; assert(n + 1 < 2)",
         "assert_eq([\"a\"], [\"b\"])",
+        "assert_eq(\")\", \"(\"); println(1) // remark",
+        "assert(true &&\n    false)",
         "assert(false, \"the guest is {1 + 1} minutes late\")",
         "let r: Result[int, string] = Err(\"no disk\"); r.expect(\"boot\");",
         "[0].map(|n| half(n));",
@@ -98,6 +138,13 @@ fn faults_show_their_values_and_their_stack() {
           expected: left == right
               left: ["a"]
              right: ["b"]
+          at main test.ws:4:1
+        assertion failed: assert_eq(")", "(")
+          expected: left == right
+              left: ")"
+             right: "("
+          at main test.ws:4:1
+        assertion failed: assert(true && false)
           at main test.ws:4:1
         assertion failed: the guest is 2 minutes late
           at main test.ws:4:1

@@ -44,6 +44,9 @@ pub fn find(name: &str) -> Option<Native> {
         "Map" => collections::map_method(name).or_else(|| callbacks::map_method(name)),
         "math" => math::function(name),
         "regex" => patterns::function(name),
+        "Eq" => Some(EQUAL),
+        "Ord" => Some(COMPARE),
+        "Display" => Some(prelude::DISPLAY),
         "Value" => documents::method(name),
         _ => prelude::function(name),
     }

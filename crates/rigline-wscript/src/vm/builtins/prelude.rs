@@ -65,6 +65,12 @@ pub const FORMAT_WITH: Native = Plain(|vm, args| {
     vm.heap.text(&text)
 });
 
+pub const DISPLAY: Native = Plain(|vm, args| {
+    let mut text = String::new();
+    vm.render(args.typed(0), false, 0, &mut text)?;
+    vm.heap.text(&text)
+});
+
 pub const EQUAL: Native =
     Plain(|vm, args| vm.equal(args.typed(0), args.word(1), 0).map(Word::from));
 

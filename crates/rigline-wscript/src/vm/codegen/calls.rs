@@ -127,10 +127,16 @@ impl Builder<'_, '_> {
             ),
             _ => unreachable!("the caller has seen a function value"),
         };
-        let (record, imm) = (self.closure_record(captures)?, self.want(target));
+        let (record, imm) = (self.closure_record(captures)?, self.want(target.clone()));
         let first = self.registers(record.fields.len());
         self.at(id)
             .emit(instr!(flow::load_unlinked, out: first, imm));
+        if target.part == Part::Whole {
+            let function = self.vm.constant_function(&target, record.shape);
+            self.code
+                .emit(instr!(data::load_function, out, b: first, imm: function.0));
+            return Ok(());
+        }
         for (local, slot) in captures.iter().zip(&record.fields[1..]) {
             self.copy(first + slot.index, self.f.locals[local], slot.ty);
         }

@@ -191,7 +191,7 @@ impl Builder<'_, '_> {
         let failed = self.out_of_line(|b| {
             let mut args = vec![match message {
                 Some(message) => (b.operand(message, Effects::CALL)?, Ty::STRING),
-                None => b.text_argument(b.source_line(id))?,
+                None => b.text_argument(&b.quotation(id))?,
             }];
             args.extend(
                 comparison
@@ -219,14 +219,12 @@ impl Builder<'_, '_> {
 }
 
 impl<'r> Builder<'_, 'r> {
-    /// The source from an expression to the end of its line, within reason.
-    fn source_line(&self, id: Id) -> &'r str {
-        let span = self.f.body[id].span;
-        let text = self.vm.program.sources.text(crate::source::Span {
-            end: span.start + 160,
-            ..span
-        });
-        text.lines().next().unwrap_or_default().trim_end()
+    /// The source of an expression on one line, within reason.
+    fn quotation(&self, id: Id) -> String {
+        let source = self.vm.program.sources.text(self.f.body[id].span);
+        let (kept, rest) = source.split_at(source.floor_char_boundary(160));
+        let lines: Vec<_> = kept.lines().map(str::trim).collect();
+        lines.join(" ") + if rest.is_empty() { "" } else { "…" }
     }
 
     /// The name of the built-in or standard function that an expression calls.

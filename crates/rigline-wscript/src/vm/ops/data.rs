@@ -12,6 +12,13 @@ handlers! { |ip, frame, vm, fuel|
         give(Word(ip.imm).retained_if(RETAIN), ip, frame, vm, fuel)
     }
 
+    /// Gives the object of a named function, whose code is in register `b`.
+    pub fn load_function {
+        let function = Word(ip.imm);
+        function.object().set(0, frame.get(ip.b));
+        give(function.retained(), ip, frame, vm, fuel)
+    }
+
     pub fn copy[const RETAIN: bool] {
         give(frame.get(ip.b).retained_if(RETAIN), ip, frame, vm, fuel)
     }
