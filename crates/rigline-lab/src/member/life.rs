@@ -139,7 +139,6 @@ impl Member {
     pub(super) fn switched_on(&self, is_ready: bool) {
         self.switched_off();
         let (machine, life) = (self.made().machine, Cancel::default());
-        machine.take_workload_exit();
         let is_ready = is_ready && !self.has_first_boot_to_run();
         let mut status = self.slot.status.lock();
         (status.life, status.is_ready) = (Some(life.clone()), is_ready);
@@ -243,13 +242,13 @@ impl Member {
 
     /// Keeps the last picture fresh for handlers, and in a file for a machine with `gui`.
     fn glance(&self, machine: &Machine) {
-        let (Ok(display), Some(lab)) = (machine.display(), self.lab.declared()) else {
+        let Ok(display) = machine.display() else {
             return;
         };
         let deadline = Deadline::after(PING_PATIENCE);
         if let Some(path) = &self.made().blueprint.viewer {
             let _ = display.save_screenshot(path, &deadline);
-        } else if !lab.handlers.is_empty() {
+        } else if (self.lab.declared()).is_some_and(|lab| !lab.handlers.is_empty()) {
             let _ = display.screenshot(&deadline);
         }
     }

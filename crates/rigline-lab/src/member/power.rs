@@ -32,6 +32,7 @@ impl Member {
         if machine.is_on() {
             return Ok(());
         }
+        machine.take_workload_exit();
         self.emit("starting", json!({}));
         if let Err(error) = machine.start_quickly(&cancel.deadline(Engine::BOOT_TIMEOUT)) {
             return machine.kill().and(Err(error)).map_err(Error::from);
@@ -152,6 +153,7 @@ impl Member {
         let _turns = Vec::from_iter(members.iter().map(|member| member.slot.turn.lock()));
         let result = work();
         for member in members {
+            member.read_prepared_marker();
             match member.made().machine.state() {
                 State::Stopped => member.switched_off(),
                 state => member.switched_on(state == State::Running),
