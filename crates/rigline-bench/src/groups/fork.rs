@@ -75,7 +75,11 @@ fn qemu_start(bench: &Bench) -> Result<f64> {
     time(|| answering(Ok(qemu), r#"{"execute": "qmp_capabilities"}"#, "return"))
 }
 
-fn answering(qemu: Result<std::process::Command>, request: &str, answer: &str) -> Result<Peer> {
+pub(super) fn answering(
+    qemu: Result<std::process::Command>,
+    request: &str,
+    answer: &str,
+) -> Result<Peer> {
     let mut qemu = Peer::start(qemu);
     qemu.send(request)?;
     qemu.after(answer)?;

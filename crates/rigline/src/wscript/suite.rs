@@ -16,6 +16,7 @@ use crate::{Reads, Scripts, Stop};
 
 const PREFIX: &str = "test_";
 const SETUP: &str = "setup";
+const ENTRY_POINT: &str = "entry-point";
 
 /// How often a test that waits for another's set-up looks whether it was stopped.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -30,7 +31,16 @@ pub(crate) struct Outline {
 
 /// Where the tests of one script keep the result of its `setup`, so that it runs only once even if
 /// the cache cannot vouch for it.
-pub(crate) type SetupSlot = Mutex<Option<Prepared>>;
+pub(crate) type SetupSlot = Mutex<SetupState>;
+
+#[derive(Default)]
+pub(crate) enum SetupState {
+    #[default]
+    NotRun,
+    Done(Prepared),
+    /// The name of the test that saw it fail. Only that test's journal knows its secrets.
+    FailedFor(String),
+}
 
 /// There is none for a script that does not compile.
 pub(crate) fn outline(path: &Path) -> Option<Outline> {
@@ -57,21 +67,22 @@ pub(crate) fn run_test(scripts: &Scripts, path: &Path, test: &str, slot: &SetupS
     };
     let (host, cancel) = (scripts.host(), &scripts.cancel);
     let lab = match has_setup {
-        true => Some(prepared(scripts, path, slot).and_then(|it| it.fork(host, cancel))),
+        true => Some(prepared(scripts, path, test, slot).and_then(|it| it.fork(host, cancel))),
         false => (script.takes_lab()).then(|| Lab::for_script(path, host, cancel)),
     };
     let (problems, ended) = match lab.transpose() {
         Ok(lab) => run_in(&cx, script, lab, scripts),
-        Err(error) => {
-            // It may have been found damaged.
-            slot.try_lock().map(|mut slot| slot.take());
-            (error.diagnostics(), outcome_of(&error).into())
-        }
+        Err(error) => (error.diagnostics(), outcome_of(&error).into()),
     };
     conclude(journal, name, problems, ended).outcome
 }
 
-fn prepared(scripts: &Scripts, path: &Path, slot: &SetupSlot) -> Result<Prepared, Error> {
+fn prepared(
+    scripts: &Scripts,
+    path: &Path,
+    test: &str,
+    slot: &SetupSlot,
+) -> Result<Prepared, Error> {
     let mut slot = loop {
         match slot.try_lock_for(PATIENCE) {
             Some(slot) => break slot,
@@ -79,8 +90,16 @@ fn prepared(scripts: &Scripts, path: &Path, slot: &SetupSlot) -> Result<Prepared
             None => {}
         }
     };
-    if let Some(prepared) = &*slot {
-        return Ok(prepared.clone());
+    match &*slot {
+        SetupState::Done(prepared) => return Ok(prepared.clone()),
+        // That test's own retry tries again.
+        SetupState::FailedFor(other) if other != test => {
+            let message = format!("`{SETUP}` has failed; the report of {other} says why.");
+            return Err(Error::Script(
+                Diagnostic::new("state-setup-failed", message).into(),
+            ));
+        }
+        _ => {}
     }
     let setup = |lab: &Lab, reads: &Reads| {
         let loaded = load(scripts, path, Some(reads));
@@ -101,8 +120,12 @@ fn prepared(scripts: &Scripts, path: &Path, slot: &SetupSlot) -> Result<Prepared
             .inspect(|problem| scripts.failed_in(lab, Some(problem)))
             .map_or(Ok(()), |problem| Err(Box::new(problem)))
     };
-    let prepared = Prepared::new(path, scripts.host(), &scripts.cancel, setup)?;
-    Ok(slot.insert(prepared).clone())
+    let prepared = Prepared::new(path, scripts.host(), &scripts.cancel, setup);
+    *slot = match &prepared {
+        Ok(prepared) => SetupState::Done(prepared.clone()),
+        Err(_) => SetupState::FailedFor(test.to_owned()),
+    };
+    prepared
 }
 
 fn load(
@@ -132,8 +155,6 @@ fn enter(cx: &Context, program: Program, name: &str) -> Result<Script, Diagnosti
     }
     Err(unfit(format!("rigline cannot call `{entry}`")).at(cx.places.locate(&entry.place)))
 }
-
-const ENTRY_POINT: &str = "entry-point";
 
 fn outcome_of(error: &Error) -> Outcome {
     match error {
