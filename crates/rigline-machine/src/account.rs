@@ -1,6 +1,7 @@
 //! Whom commands run as, and with what surroundings.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use rigline_protocol::Account;
 use rigline_wait::Deadline;
@@ -34,6 +35,11 @@ impl Surroundings {
         program.env.splice(..0, self.env.iter().cloned());
         program.cwd = program.cwd.take().or_else(|| self.cwd.clone());
         command
+    }
+
+    /// A path of the guest's, starting where commands do.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        Path::new(self.cwd.as_deref().unwrap_or_default()).join(path)
     }
 
     /// The same, for the guest's account `user`, as after a login.

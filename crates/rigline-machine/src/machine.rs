@@ -131,7 +131,14 @@ impl Machine {
                 }
                 Backend::Vm(vm) => {
                     vm.reads().iter().for_each(|reads| reads.file(source));
-                    agent.upload(copy, deadline)
+                    let destination = &self.surroundings().resolve(destination);
+                    agent.upload(
+                        &Copy {
+                            destination,
+                            ..*copy
+                        },
+                        deadline,
+                    )
                 }
             },
         )
@@ -154,7 +161,13 @@ impl Machine {
                 Backend::Local(local) => {
                     Local::copy(&local.folder.join(source), destination, deadline)
                 }
-                Backend::Vm(_) => agent.download(copy, deadline),
+                Backend::Vm(vm) => {
+                    vm.reads()
+                        .iter()
+                        .for_each(|reads| reads.outcome(destination));
+                    let source = &self.surroundings().resolve(source);
+                    agent.download(&Copy { source, ..*copy }, deadline)
+                }
             },
         )
     }

@@ -47,6 +47,8 @@ enum Input {
     Tree(PathBuf),
     /// A file, or the list of names in a folder.
     Entry(PathBuf),
+    /// Like an entry, but the script may write it, so what counts is how the script left it.
+    Outcome(PathBuf),
     Variable(String),
 }
 
@@ -67,6 +69,15 @@ impl Reads {
         );
     }
 
+    /// Records a file that the script may write. If it is later deleted or changed, the script runs
+    /// again to make it.
+    pub fn outcome(&self, path: &Path) {
+        self.record(
+            Input::Outcome(std::path::absolute(path).unwrap_or_default()),
+            |_| None,
+        );
+    }
+
     /// Records a variable. Only a hash of its value is stored.
     pub fn variable(&self, name: &str, value: Option<&str>) {
         self.record(Input::Variable(name.to_owned()), |_| {
@@ -77,7 +88,7 @@ impl Reads {
     /// Drops what was recorded in a folder that the work itself filled.
     pub fn forget(&self, folder: &Path) {
         self.0.lock().retain(|input, _| {
-            !matches!(input, Input::Tree(path) | Input::Entry(path) if path.starts_with(folder))
+            !matches!(input, Input::Tree(path) | Input::Entry(path) | Input::Outcome(path) if path.starts_with(folder))
         });
     }
 
@@ -93,7 +104,7 @@ impl Input {
             Self::Start => start.to_owned(),
             Self::Tree(path) => rigline_image::fingerprint(path, &Deadline::after(Duration::MAX))
                 .unwrap_or_default(),
-            Self::Entry(path) => (path.symlink_metadata())
+            Self::Entry(path) | Self::Outcome(path) => (path.symlink_metadata())
                 .map(|it| {
                     format!(
                         "{} {} {} {}",
@@ -115,7 +126,9 @@ impl fmt::Display for Input {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Start => formatter.write_str("the image, the machine or an earlier set-up"),
-            Self::Tree(path) | Self::Entry(path) => write!(formatter, "{}", path.display()),
+            Self::Tree(path) | Self::Entry(path) | Self::Outcome(path) => {
+                write!(formatter, "{}", path.display())
+            }
             Self::Variable(name) => write!(formatter, "the variable {name}"),
         }
     }
@@ -164,7 +177,12 @@ impl Engine {
                 reads.file(&script);
                 build(folder, &reads)?;
 
-                let inputs: Vec<_> = reads.0.lock().clone().into_iter().collect();
+                let mut inputs: Vec<_> = reads.0.lock().clone().into_iter().collect();
+                for (input, stamp) in &mut inputs {
+                    if let Input::Outcome(_) = input {
+                        *stamp = input.stamp(start, variable);
+                    }
+                }
                 let written = serde_json::to_vec(&inputs).map_err(Into::into);
                 let written =
                     written.and_then(|json| fs::write(folder.join(INPUTS), &json).map(|()| json));

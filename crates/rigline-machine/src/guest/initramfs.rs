@@ -42,6 +42,7 @@ impl Takeover {
                     has_inittab: true,
                 },
             ) => format!("other {path}\n"),
+            _ if spec.container.is_some() => "container\n".to_owned(),
             _ => "none\n".to_owned(),
         };
         let needs_shell = !root.has_shell;

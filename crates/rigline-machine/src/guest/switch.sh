@@ -14,6 +14,7 @@ if [ -e /rigline/needs-shell ]; then
     mkdir -p $root/bin && cp "$(which busybox)" $root/bin/sh
 fi
 
+[ "$kind" = container ] && unset USER LOGNAME
 rm -f $root$start
 if [ ! -x /rigline/rigline-agent ]; then
     ln -s "${init:-/bin/sh}" $root$start

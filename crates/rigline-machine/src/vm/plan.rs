@@ -4,6 +4,7 @@ mod clock;
 mod media;
 
 use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use raw_cpuid::CpuId;
@@ -27,8 +28,7 @@ const COMMON_APPEND: &str = "console=ttyS0 panic=-1 no_timer_check";
 
 /// Hardening that a throwaway guest does without. Emulation must translate all of it anew in each
 /// fork, and `append=` can turn any of it back on. A huge page would make a fork copy 2 MiB at once.
-const THROWAWAY_APPEND: &str =
-    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off nowatchdog audit=0 \
+const THROWAWAY_APPEND: &str = "mitigations=off init_on_alloc=0 randomize_kstack_offset=off nowatchdog audit=0 \
      transparent_hugepage=madvise";
 
 /// Likewise the accounting and housekeeping that nothing in the default guest uses.
@@ -81,6 +81,7 @@ impl Plan {
         let system = match &spec.kernel {
             _ if spec.boots_from_firmware() => System::Drives,
             Some(kernel) if has_own_system && !spec.has_built_root() => {
+                check_kernel(kernel).map_err(HostError::file("kernel", kernel))?;
                 System::Kernel(kernel.clone())
             }
             kernel => System::Ours(Parts::gather(engine, kernel.as_deref(), deadline)?),
@@ -188,6 +189,22 @@ impl Plan {
         let processor = CpuId::new().get_processor_brand_string();
         key.add(processor.as_ref().map_or("", |brand| brand.as_str()));
         Ok(key)
+    }
+}
+
+/// QEMU would run any file as a very old kernel, and the guest would hang in silence.
+fn check_kernel(path: &Path) -> io::Result<()> {
+    let mut start = Vec::new();
+    File::open(path)?.take(8192).read_to_end(&mut start)?;
+    let is_linux = start.get(0x1fe..0x200) == Some(&[0x55, 0xaa]);
+    let is_multiboot = start
+        .chunks(4)
+        .any(|word| word == 0x1bad_b002_u32.to_le_bytes());
+    match is_linux || is_multiboot || start.starts_with(b"\x7fELF") {
+        true => Ok(()),
+        false => Err(io::Error::other(
+            "it is not a bzImage, ELF or Multiboot kernel",
+        )),
     }
 }
 

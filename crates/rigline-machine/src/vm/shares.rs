@@ -80,7 +80,12 @@ impl Served {
         let mut opened = rigline_share::Share::open(&share.host, access, saved.state)?;
         if let Some(reads) = reads {
             let folder = share.host.clone();
-            opened.on_read(move |path| reads.entry(&folder.join(path)));
+            let record = if share.is_writable {
+                Reads::outcome
+            } else {
+                Reads::entry
+            };
+            opened.on_read(move |path| record(&reads, &folder.join(path)));
         }
         let server = Mutex::new(Server {
             share: opened,

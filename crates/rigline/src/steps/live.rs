@@ -144,6 +144,15 @@ fn pattern(check: &Check) -> Result<Pattern, Diagnostic> {
         match check.operator() {
             Operator::Matches => check.match_end(&text.into()),
             Operator::NotContains => (!check.holds(&text.into())).then_some(text.len()),
+            Operator::Equal => {
+                // A prompt follows most answers, so one whole line will do.
+                let mut lines = text
+                    .split_inclusive('\n')
+                    .filter(|line| line.ends_with('\n'));
+                let line = lines.find(|line| check.holds(&line.trim().into()));
+                let end = line.map(|line| line.as_ptr().addr() - text.as_ptr().addr() + line.len());
+                end.or_else(|| check.holds(&text.trim().into()).then_some(text.len()))
+            }
             _ => check.holds(&text.trim().into()).then_some(text.len()),
         }
     }))

@@ -107,6 +107,16 @@ fn an_image_that_cannot_boot_is_named_with_its_cause() {
 }
 
 #[test]
+fn a_file_that_is_no_kernel_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes", "text ".repeat(9999));
+    sandbox
+        .steps("BOOT kernel=notes")
+        .exits(3)
+        .shows("not a bzImage");
+}
+
+#[test]
 fn an_image_with_no_agent_says_so_and_is_never_written() {
     let sandbox = Sandbox::new();
     let copy =

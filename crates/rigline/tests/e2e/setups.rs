@@ -103,3 +103,18 @@ fn a_set_up_that_does_not_finish_caches_nothing() {
         .rigline(&["cache"])
         .hides(&script.display().to_string());
 }
+
+#[test]
+fn what_a_set_up_left_on_the_host_is_made_again_once_it_is_gone() {
+    let sandbox = Sandbox::new();
+    let script = format!("{STAMP}EXEC 'touch /share/made'\nDOWNLOAD '/stamps' TO fetched");
+    sandbox.write("setup.rig", script);
+    sandbox.write("out/other", "");
+    let run = || stamps(&sandbox, "setup='setup.rig' share='out:rw'", &[]);
+    assert_eq!(run(), run());
+    for file in ["out/made", "fetched"] {
+        std::fs::remove_file(sandbox.path(file)).unwrap();
+        run();
+        assert!(sandbox.path(file).exists(), "{file}");
+    }
+}
