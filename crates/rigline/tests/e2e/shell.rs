@@ -47,14 +47,14 @@ fn progress_shows_on_a_terminal_and_nowhere_else() {
     assert_eq!((&*piped.stdout, &*piped.stderr), ("Linux\n", ""));
 }
 
-fn on_terminal(sandbox: &Sandbox, script: &str) -> Terminal {
+pub fn on_terminal(sandbox: &Sandbox, script: &str) -> Terminal {
     let mut command = sandbox.command("sh");
     command.args(["-c", script]);
     Terminal::spawn(command, Size { cols: 90, rows: 25 }).unwrap()
 }
 
 #[track_caller]
-fn expect(terminal: &Terminal, text: &str) {
+pub fn expect(terminal: &Terminal, text: &str) {
     let found = terminal.expect(View::Raw, &Pattern::literal(text), &patiently());
     found.unwrap();
 }
