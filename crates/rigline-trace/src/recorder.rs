@@ -116,8 +116,7 @@ impl Recorder {
         } else {
             State::Handled
         };
-        let text = [&action.machine, ": ", action.action, " ", &action.detail].concat();
-        let text = text.trim_end().into();
+        let text = caption(action);
         self.pending.push(Exhibit::Action(Box::new(action.clone())));
         (self.pending).extend(self.call_error.take().map(Exhibit::Diagnostic));
         self.add(
@@ -259,4 +258,14 @@ impl Recorder {
             exhibits,
         });
     }
+}
+
+/// A line that a `SCRIPT` file typed is its own caption.
+fn caption(action: &Action) -> Arc<str> {
+    let line = (action.location.as_ref()).and_then(|place| place.source().line(place.line));
+    if line.is_some_and(|line| !line.is_empty() && line.trim() == action.detail.trim()) {
+        return action.detail.as_str().into();
+    }
+    let words = [&action.machine, ": ", action.action, " ", &action.detail];
+    words.concat().trim_end().into()
 }

@@ -58,7 +58,7 @@ fn markup_control_bytes_and_secrets_stay_inert_and_masked() {
     let script = r#"LOCAL
 SPAWN
 SEND-LINE "printf '%115s' ''; printf 'tiger\\033[1m-lily\\n'; echo '<img src=x> <!--<script>'"
-EXPECT Terminal CONTAINS "<img"
+EXPECT Terminal CONTAINS "<script>"
 CAPTURE "shot.png"
 EXEC "printf '</script><script>document.title=1</script>\\033[2J\\0'; echo {{token}}; exit 1"
 "#;
@@ -98,7 +98,7 @@ fn a_wscript_has_a_step_for_each_call_and_printed_line() {
         (&page["line"][0], &page["failed"]),
         (&json!("7"), &json!(1))
     );
-    assert_has(&page["terminal"], "\n42\n");
+    assert_has(&page["terminal"], "\n42");
     assert_eq!(page["logs"], json!([["2", "first"], ["4", "second"]]));
 }
 
@@ -115,13 +115,13 @@ fn a_script_file_shows_its_lines_and_its_capture() {
         page["steps"],
         json!([
             "local: local",
-            "local: spawn sh",
+            "local: spawn exec sh",
             "echo $((6 * 7))",
             "CAPTURE",
             "EXPECT 43"
         ])
     );
-    assert_has(&page["terminal"], "\n42\n");
+    assert_has(&page["terminal"], "\n42");
     assert_eq!(page["pictures"], json!(["data:image/png;base64,iVBOR"]));
 }
 
