@@ -113,7 +113,7 @@ impl Unit {
 }
 
 /// Rounds to about three significant digits.
-pub fn three_digits(value: f64) -> String {
+fn three_digits(value: f64) -> String {
     let decimals = match value.abs() {
         100.0.. => 0,
         10.0.. => 1,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::series::{Series, three_digits};
+use crate::series::Series;
 
 /// A figure this close to its floor has little left to gain.
 const NEAR_FLOOR: f64 = 1.0 / 1.2;
@@ -80,11 +80,12 @@ impl Row {
                 let sign = if excess < 0.0 { "" } else { "+" };
                 format!("{sign}{}", unit.show(excess))
             }),
-            _ => (self.ratio().filter(|ratio| ratio.is_finite()))
-                .map(|ratio| three_digits(ratio) + "×"),
+            _ => {
+                (self.ratio().filter(|ratio| ratio.is_finite())).map(|ratio| format!("{ratio:.2}×"))
+            }
         };
         let target = self.target.map(|target| match target {
-            Target::Ratio(ratio) => format!("≥ {}×", three_digits(ratio)),
+            Target::Ratio(ratio) => format!("≥ {ratio:.2}×"),
             Target::Adds(most) => format!("≤ +{}", unit.show(most)),
             Target::AtLeast(least) => format!("≥ {}", unit.show(least)),
             Target::AtMost(most) => format!("≤ {}", unit.show(most)),

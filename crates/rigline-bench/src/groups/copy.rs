@@ -139,10 +139,16 @@ impl Copies {
 
     fn sample(&mut self, bench: &Bench) -> Result<()> {
         let (machine, source, trips) = (self.machine, self.source(), self.trips());
+        // A second copy beside the first would need memory that the host has not used yet, and
+        // would be slower than `cp` for that alone.
+        let (between, origin) = match machine {
+            "LOCAL" => (format!("cmp {source} there && rm there"), &*source),
+            _ => ("true".to_owned(), "there"),
+        };
         let text = format!(
             "{machine}\nTIMEOUT 10m\nREPEAT {trips} AS @trip\n\
-             UPLOAD \"{source}\" TO \"there\"\nDOWNLOAD \"there\" TO \"back/{{{{trip}}}}\"\n\
-             EXEC \"rm there\"\nEND\n"
+             UPLOAD \"{source}\" TO \"there\"\nEXEC \"{between}\"\n\
+             DOWNLOAD \"{origin}\" TO \"back/{{{{trip}}}}\"\nEXEC \"rm -f there\"\nEND\n"
         );
         let run = process::watch(bench.script("copy.rig", &text)?.arg("--json"))?;
         process::output(bench.command("cmp").args([&source, "back/0"]))?;

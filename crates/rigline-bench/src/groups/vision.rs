@@ -46,9 +46,14 @@ fn images(bench: &Bench, table: &mut Table, target: Rect) -> Result<()> {
     let picture = home.crop(target).to_png();
     fs::write(bench.path("target.png"), &picture)?;
     let template = Template::from_png(&picture)?;
+    let noisy = with_noise(home);
     let mut opencv = Peer::start(Ok(bench.python("opencv_search.py")));
     for (width, height) in [(800, 600), (1920, 1080), (3840, 2160)] {
-        for (state, home) in [("present", Some(home)), ("absent", None)] {
+        for (state, home) in [
+            ("exact copy", Some(home)),
+            ("with noise", Some(&noisy)),
+            ("absent", None),
+        ] {
             let screen = tiled(width, height, others, home)?;
             fs::write(bench.path("screen.png"), screen.to_png())?;
             let search = || template.find(&screen, screen.bounds(), DEFAULT_THRESHOLD);
@@ -58,10 +63,11 @@ fn images(bench: &Bench, table: &mut Table, target: Rect) -> Result<()> {
                 "{state}, yet the best is {best:?}"
             );
 
-            let [mut ours, mut theirs] = Series::several(Unit::Seconds);
+            let [mut ours, mut ranking, mut theirs] = Series::several(Unit::Seconds);
             let answer = opencv.request("load screen.png target.png");
-            for _ in 0..7 {
+            for _ in 0..5 {
                 ours.sample(|| time(|| anyhow::Ok(search())));
+                ranking.sample(|| time(|| anyhow::Ok(template.best(&screen, screen.bounds()))));
                 theirs.sample(|| opencv.ask("time"));
             }
             if let Ok(answer) = answer {
@@ -73,9 +79,24 @@ fn images(bench: &Bench, table: &mut Table, target: Rect) -> Result<()> {
                 &ours,
             );
             row.against("OpenCV", &theirs).target(Ratio(4.0));
+            if home.is_none() {
+                let row = table.row(format!("Best score, {size}, {state}"), &ranking);
+                row.against("OpenCV", &theirs).target(Ratio(4.0));
+            }
         }
     }
     Ok(())
+}
+
+/// A search can stop at an exact copy, but not at one whose greys are off by up to seven.
+fn with_noise(page: &Frame) -> Frame {
+    let mut noisy = page.clone();
+    for y in 0..noisy.height() {
+        for (x, pixel) in noisy.row_mut(y).iter_mut().enumerate() {
+            *pixel ^= 0x01_01_01 * ((x * y + x) % 8) as u32;
+        }
+    }
+    noisy
 }
 
 /// A large screen made of pages. `home` takes the last place that is whole.
