@@ -4,8 +4,10 @@ mod copy;
 mod exec;
 mod fork;
 mod guests;
+mod labs;
 mod network;
 mod screen;
+mod suite;
 mod terminal;
 mod vision;
 mod wscript;
@@ -17,6 +19,7 @@ use crate::{Bench, Table};
 const ALL: &[Group] = &[
     fork::GROUP,
     exec::GROUP,
+    suite::GROUP,
     copy::GROUP,
     terminal::GROUP,
     wscript::GROUP,
@@ -24,7 +27,11 @@ const ALL: &[Group] = &[
     screen::GROUP,
     guests::GROUP,
     network::GROUP,
+    labs::GROUP,
 ];
+
+/// These take minutes, and run only when they are named.
+const LONG: &[Group] = &[suite::LARGE_GROUP];
 
 pub struct Group {
     pub name: &'static str,
@@ -33,14 +40,14 @@ pub struct Group {
     pub run: fn(&Bench, &mut Table) -> Result<()>,
 }
 
-/// The named groups, or all if there is no name.
+/// The named groups, or the usual ones if there is no name.
 pub fn select(names: &[&str]) -> Result<Vec<&'static Group>> {
     if names.is_empty() {
         return Ok(ALL.iter().collect());
     }
-    let known = Vec::from_iter(ALL.iter().map(|group| group.name)).join(", ");
+    let known = Vec::from_iter(ALL.iter().chain(LONG).map(|group| group.name)).join(", ");
     let find = |name: &&str| {
-        let group = ALL.iter().find(|group| group.name == *name);
+        let group = ALL.iter().chain(LONG).find(|group| group.name == *name);
         group.with_context(|| format!("no group is called `{name}`; choose from {known}"))
     };
     names.iter().map(find).collect()
