@@ -127,17 +127,22 @@ fn verdict(problems: &[Diagnostic], is_skipped: bool, counts: &mut Counts) -> St
         }
         .to_owned();
     };
-    // A wscript has no other way to say that a check failed than to fail.
-    let is_check = |kind: &str| {
-        kind.starts_with("assert-") || kind.starts_with("guard-") || kind == "script-failed"
-    };
-    let (tag, count) = match is_check(first.kind) {
+    let (tag, count) = match is_check(first) {
         true => ("failure", &mut counts.failures),
         false => ("error", &mut counts.errors),
     };
     *count += 1;
     let lines = Vec::from_iter(problems.iter().map(describe)).join("\n");
     format!("      <{tag} {}>{}</{tag}>\n", about(first), text(&lines))
+}
+
+/// Whether the test found something wrong, as against being unable to look.
+fn is_check(problem: &Diagnostic) -> bool {
+    match problem.kind {
+        "script-failed" => true,
+        "script-fault" => problem.message.contains(": assertion failed"),
+        kind => kind.starts_with("assert-") || kind.starts_with("guard-"),
+    }
 }
 
 /// As Maven's Surefire marks a test that passed on a retry.

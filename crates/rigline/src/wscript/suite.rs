@@ -65,6 +65,9 @@ pub(crate) fn run_test(scripts: &Scripts, path: &Path, test: &str, slot: &SetupS
         Ok(script) => script,
         Err(problem) => return journal.refuse(&name, vec![problem]),
     };
+    if has_setup {
+        mask_named_secrets(&cx);
+    }
     let (host, cancel) = (scripts.host(), &scripts.cancel);
     let lab = match has_setup {
         true => Some(prepared(scripts, path, test, slot).and_then(|it| it.fork(host, cancel))),
@@ -126,6 +129,14 @@ fn prepared(
         Err(_) => SetupState::FailedFor(test.to_owned()),
     };
     prepared
+}
+
+/// A secret is masked once it is read, but a `setup` that is cached reads nothing in this run, and
+/// may have left one in a machine.
+fn mask_named_secrets(cx: &Context) {
+    for literal in cx.source.text().split('"') {
+        cx.environment.get(literal);
+    }
 }
 
 fn load(

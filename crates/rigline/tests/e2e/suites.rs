@@ -78,6 +78,19 @@ fn a_setup_that_fails_is_not_run_for_each_test() {
 }
 
 #[test]
+fn a_secret_that_only_the_setup_reads_is_masked_in_every_test() {
+    let script = r#"
+        use fs
+        fn setup() { fs::write("kept", vmlab::env("API_TOKEN")).unwrap() }
+        fn test_a() { println(fs::read_to_string("kept").unwrap()) }
+        fn test_b() { test_a() }
+    "#;
+    let sandbox = sandbox_with(&[("a.ws", script)]).env("API_TOKEN", "hunter2");
+    let run = test(&sandbox, "a.ws -v");
+    run.exits(0).shows("| ***").hides("hunter2");
+}
+
+#[test]
 fn a_setup_builds_on_the_provisioned_lab() {
     let lab = r#"
         import <vmlab.wcl>
