@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 use rigline_protocol::{
-    CHUNK, ChannelId, Frame, Payload, ProtocolError, Receipts, Stream, ToAgent, ToHost, Window,
+    CHUNK, ChannelId, Failure, Frame, Payload, ProtocolError, Receipts, Stream, ToAgent, ToHost,
+    Window,
 };
 use rigline_wait::Deadline;
 
@@ -103,6 +104,14 @@ impl Channel {
         match self.receive(deadline)? {
             Received::Message(message) => Ok(message),
             Received::Data(..) => Err(ProtocolError::OutOfTurn.into()),
+        }
+    }
+
+    /// The agent's report of a failure, if that is the next thing to receive.
+    pub fn failure(&self) -> Option<Failure> {
+        match self.mailbox.state.lock().queue.front()? {
+            (_, Received::Message(ToHost::Failed(failure))) => Some(failure.clone()),
+            _ => None,
         }
     }
 

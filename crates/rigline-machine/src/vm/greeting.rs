@@ -61,7 +61,7 @@ impl Vm {
         *self.surroundings.lock() = self.look_up_surroundings(agent, deadline)?;
         if !std::mem::replace(&mut *run.is_in_service.lock(), true) {
             shares::mount(agent, &self.plan.spec.shares, deadline)?;
-            self.start_workload(run, agent)?;
+            self.start_workload(run, agent, deadline)?;
         }
         Ok(())
     }

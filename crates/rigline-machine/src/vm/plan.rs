@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use raw_cpuid::CpuId;
 use rigline_cache::Key;
-use rigline_image::seed;
+use rigline_image::{Root, seed};
 use rigline_network::Nic;
 use rigline_protocol::AGENT_PORT;
 use rigline_qemu::{Accelerator, Card, CommandLine, Hardware, Start};
@@ -87,6 +87,20 @@ impl Plan {
             kernel => System::Ours(Parts::gather(engine, kernel.as_deref(), deadline)?),
         };
         let media = Media::gather(engine, spec, !nics.is_empty(), &system, deadline)?;
+        if let (
+            Some(source),
+            Some(Root {
+                init: None,
+                has_shell: false,
+            }),
+        ) = (&spec.rootfs, &media.root)
+        {
+            engine.journal().notice(format_args!(
+                "{} has neither an init nor /bin/sh at its top, so it is given busybox's shell; \
+                 if its files are one folder down, pack it with `tar -C FOLDER .`",
+                source.display()
+            ));
+        }
         let hardware = hardware(spec, nics, &system, &media, acceleration.accelerator());
         let Hardware {
             accelerator,

@@ -52,6 +52,7 @@ impl Vm {
         self: &Arc<Self>,
         run: &Run,
         agent: &Agent,
+        deadline: &Deadline,
     ) -> Result<(), ErrorKind> {
         let Some((container, process)) = self.container().filter(|(it, _)| !it.is_idle) else {
             return Ok(());
@@ -71,6 +72,11 @@ impl Vm {
             let channel = agent
                 .link(Capability::Exec)?
                 .open(&ToAgent::Exec(command.program))?;
+            // Requests are served in order, so a failure to start comes before this answer.
+            agent.ping(deadline)?;
+            if let Some(failure) = channel.failure() {
+                return Err(failure.into());
+            }
             self.follow_workload(run, channel);
         }
         Ok(())

@@ -24,7 +24,7 @@ pub struct Run {
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = interrupt::parse_limit)]
     timeout: Duration,
     /// Keep this PNG file up to date with the machine's screen
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE.png", value_parser = png_file)]
     watch: Option<PathBuf>,
     /// Write the run, step by step, as one HTML file
     #[arg(long, value_name = "FILE.html")]
@@ -221,4 +221,12 @@ fn scripts_in(path: &Path) -> Result<Vec<PathBuf>, Failure> {
         return Err(Failure::Usage(format!("no scripts in {}", path.display())));
     }
     Ok(scripts)
+}
+
+/// A forgotten name would otherwise have the script after it overwritten.
+fn png_file(name: &str) -> Result<PathBuf, &'static str> {
+    let is_png = name.to_lowercase().ends_with(".png");
+    is_png
+        .then(|| name.into())
+        .ok_or("the name must end in .png")
 }

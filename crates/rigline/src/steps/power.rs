@@ -117,7 +117,8 @@ fn boot(args: &mut Args) -> Result<Action, Diagnostic> {
                 }),
             None if let Some(machine) = lab::boot(&settings, cx)? => watched(machine, cx),
             None => {
-                let mut spec = describe(&settings, &cx.inputs(), engine(cx))?;
+                let mut spec =
+                    describe(&settings, &cx.inputs(), engine(cx)).map_err(Failure::connection)?;
                 spec.name = name.as_ref().map(|name| name.as_str().to_owned());
                 let booted = engine(cx).boot(&spec, &cx.deadline_or(Engine::BOOT_TIMEOUT));
                 watched(booted.map_err(unreachable)?, cx)
@@ -194,6 +195,7 @@ fn reboot(_: &mut Args) -> Result<Action, Diagnostic> {
         let deadline = cx.deadline_or(Engine::BOOT_TIMEOUT);
         session.machine.reboot(&deadline).map_err(failed)?;
         session.terminal = None;
+        session.last_stirred.set(std::time::Instant::now());
         Ok(())
     }))
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rigline_display::{Button, Display, DisplayError, Image, ImageOptions, Miss, Pattern, Rect};
 use rigline_report::{Diagnostic, Location};
@@ -11,6 +12,9 @@ use super::session::{MachineSession, failed};
 
 /// Where the last frame of a wait that failed is saved, in the current folder.
 const MISSED_FRAMES: &str = ".rigline/screens";
+
+/// A screen cannot say that it has answered, so a check for absence gives it this long to.
+const REACTION_TIME: Duration = Duration::from_secs(1);
 
 pub(super) const VERBS: &[Verb] = &[Verb {
     syntax: "CLICK (TEXT text | IMAGE file | x y)",
@@ -34,10 +38,13 @@ pub(super) const SUBJECTS: &[Subject] = &[
 
 fn click(args: &mut Args) -> Result<Action, Diagnostic> {
     if args.keyword("TEXT") {
-        let text = args.text("the text to click")?;
+        let text = args.parsed("a text to click", |text| match text.trim() {
+            "" => Err("it is blank"),
+            _ => Ok(text.to_owned()),
+        })?;
         return Ok(Action::on(move |session: &mut MachineSession, cx| {
             // Unlike CONTAINS it minds case, or the button "Continue" could lose to a sentence.
-            let pattern = Pattern::literal(&cx.text(&text)?);
+            let pattern = Pattern::literal(&cx.get(&text)?);
             session.on_screen(cx, |display, cx| {
                 (display.click_text(&pattern, Rect::EVERYTHING, cx.deadline())).map(drop)
             })
@@ -65,6 +72,9 @@ fn click(args: &mut Args) -> Result<Action, Diagnostic> {
 
 fn text(session: &mut MachineSession, cx: &mut Context, check: &Check) -> Result<Seen, Failure> {
     let (display, all, deadline) = (session.display()?, Rect::EVERYTHING, cx.deadline());
+    if matches!(check.operator(), Operator::NotContains | Operator::NotEqual) {
+        session.let_screen_react(cx);
+    }
     let pattern = match check.needle() {
         Some(needle) => Some(Pattern::literal_ignoring_case(&needle)),
         None => check
@@ -92,7 +102,10 @@ fn image(args: &mut Args) -> Result<Probe, Diagnostic> {
     let probe = Probe::live(move |session: &mut MachineSession, cx, check| {
         let (display, options) = (session.display()?, ImageOptions::default());
         let waited = Image::load(&cx.path(&file)?).and_then(|image| match check.operator() {
-            Operator::IsNot(_) => display.wait_for_image_gone(&image, options, cx.deadline()),
+            Operator::IsNot(_) => {
+                session.let_screen_react(cx);
+                display.wait_for_image_gone(&image, options, cx.deadline())
+            }
             _ => display
                 .wait_for_image(&image, options, cx.deadline())
                 .map(drop),
@@ -114,7 +127,15 @@ impl MachineSession {
         cx: &Context,
         act: impl FnOnce(&Display, &Context) -> Result<(), DisplayError>,
     ) -> Result<(), Failure> {
-        act(&*self.display()?, cx).map_err(|error| self.screen_failed(error, cx))
+        let acted = act(&*self.display()?, cx);
+        self.last_stirred.set(Instant::now());
+        acted.map_err(|error| self.screen_failed(error, cx))
+    }
+
+    fn let_screen_react(&self, cx: &Context) {
+        let left = REACTION_TIME.saturating_sub(self.last_stirred.get().elapsed());
+        // An interrupt ends the wait that follows.
+        let _ = cx.deadline().cancel().sleep(left);
     }
 
     fn screen_failed(&self, error: DisplayError, cx: &Context) -> Failure {

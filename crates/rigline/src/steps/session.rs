@@ -1,8 +1,9 @@
 //! What a script remembers of one machine.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rigline_report::Diagnostic;
 use rigline_steps::{Failure, Session};
@@ -22,6 +23,8 @@ pub(crate) struct MachineSession {
     pub spawned_last: bool,
     /// Whether the script has waited for a kernel panic, which is then no surprise.
     pub expected_panic: bool,
+    /// When the machine was last given something to show on its screen.
+    pub last_stirred: Cell<Instant>,
 }
 
 pub(crate) struct LastExec {
@@ -62,6 +65,7 @@ impl MachineSession {
             last_exec: None,
             spawned_last: false,
             expected_panic: false,
+            last_stirred: Cell::new(Instant::now()),
         }
     }
 

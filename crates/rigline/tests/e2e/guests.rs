@@ -43,6 +43,8 @@ fn a_container_runs_as_its_image_says_from_a_layout_an_archive_or_a_registry() {
             --config.cmd 'echo "$WORD from $(id -un)"; exit 3'
         tar -cf oci.tar -C oci ."#;
     sandbox.sh(build).exits(0);
+    let broken = sandbox.steps("BOOT container='oci:v1' entrypoint='/nope'");
+    broken.exits(3).shows("cannot start `/nope`");
     let (_registry, address) = serve_image(&sandbox);
     for source in ["oci:v1", "oci.tar", &format!("{address}/app:v1")] {
         let steps = format!(

@@ -96,7 +96,7 @@ fn a_set_up_that_does_not_finish_caches_nothing() {
     sandbox.write("setup.rig", "BOOT setup='setup.rig'");
     sandbox
         .steps("BOOT setup='setup.rig'")
-        .exits(1)
+        .exits(3)
         .shows("names itself");
     let script = sandbox.path("setup.rig");
     sandbox
