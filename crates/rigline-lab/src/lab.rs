@@ -157,7 +157,9 @@ impl Lab {
         if let Some(slot) = slots.get(name) {
             return Ok(Member::new(self, slot));
         }
-        if !matches!(self.shared.plan, Plan::Open { .. }) {
+        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+        let is_hostname = !name.is_empty() && name.chars().all(is_allowed);
+        if !(is_hostname && matches!(self.shared.plan, Plan::Open { .. })) {
             return Err(Error::NoMachine {
                 name: name.to_owned(),
                 lab: self.name().to_owned(),

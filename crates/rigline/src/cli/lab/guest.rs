@@ -199,7 +199,7 @@ impl Screen {
             Self::Drag { x1, y1, x2, y2, .. } => display.mouse_drag((x1, y1), (x2, y2), deadline),
             Self::Ocr { region, .. } => {
                 let reading = display.read_text(rect(region)?, deadline);
-                reading.map(|reading| seat.say(inert(&reading.text())))
+                reading.map(|reading| seat.say(inert(reading.text())))
             }
             Self::FindImage {
                 png,
