@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Journal};
 
 pub use clock::Now;
+
+const SHORTEST_KEY: usize = 8;
 
 /// The command line's flags and the environment. The default has none of either.
 #[derive(Debug, Clone, Default)]
@@ -56,6 +58,25 @@ impl Inputs {
                     .rev()
                     .find(|(key, _)| crate::Name::new(key) == name);
                 given.map(|(_, value)| value.clone())
+            }
+        }
+    }
+
+    /// Masks the secrets among the inputs, whether or not a script reads them: a program that it
+    /// starts may print one. Of the process's own variables, which nobody chose for this run, only
+    /// those long enough to be keys count.
+    pub fn mask_secrets(&self, journal: &Journal) {
+        let given = self
+            .vars
+            .iter()
+            .chain(&self.env_file)
+            .map(|(name, value)| (name, value));
+        let is_key = |(name, value): &(&String, &String)| {
+            value.len() >= SHORTEST_KEY && !value.starts_with('/') && !name.contains("AUTHOR")
+        };
+        for (name, value) in given.chain(self.process_env.iter().filter(is_key)) {
+            if crate::Name::in_environment(name).is_secret() {
+                journal.mask(crate::expr::unquoted(value));
             }
         }
     }

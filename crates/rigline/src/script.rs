@@ -13,6 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 pub use lines::LineOptions;
 
+use crate::suite::outline::lab_scripts;
 use crate::{Cancel, Engine, Machine, Wscript, steps, wscript};
 
 /// The languages that rigline runs.
@@ -131,6 +132,7 @@ impl Scripts {
     /// Like [`Scripts::run`], with the code that `rigline run` exits with.
     pub fn run_as_command(&self, path: &Path) -> Result<Ended, ScriptError> {
         let (kind, content) = read(path)?;
+        self.inputs.mask_secrets(self.engine.journal());
         let name = path.display().to_string();
         let outcome = match kind {
             Kind::Wscript => return Ok(wscript::run(self, path, content)),
@@ -179,6 +181,10 @@ impl Scripts {
             }
             Ok((Kind::Wscript, content)) => Ok(wscript::lint(self.engine.journal(), path, content)),
             Err(error @ ScriptError::UnknownKind(_)) => Err(error),
+            Ok((Kind::Steps, _)) if is_lab_script(path) => {
+                let runner = self.step_runner().with_session(steps::NoMachineYet);
+                runner.lint_file(path, &Disk).map_err(unreadable(path))
+            }
             // It also tells the journal of a file that cannot be read.
             _ => (self.step_runner().lint_file(path, &Disk)).map_err(unreadable(path)),
         }
@@ -207,6 +213,12 @@ impl Scripts {
     }
 }
 
+/// A lab hands its set-ups a machine, so they need no `BOOT`.
+fn is_lab_script(path: &Path) -> bool {
+    let scripts = rigline_lab::find(folder_of(path)).map(|file| lab_scripts(&file));
+    (scripts.zip(path.canonicalize().ok())).is_some_and(|(scripts, real)| scripts.contains(&real))
+}
+
 fn read(path: &Path) -> Result<(Kind, Vec<u8>), ScriptError> {
     let content = Disk.read(path).map_err(unreadable(path))?;
     let kind = Kind::of(path, &content).ok_or(ScriptError::UnknownKind(path.to_owned()))?;
@@ -223,9 +235,19 @@ pub fn files_below(path: &Path) -> Result<Vec<PathBuf>, ScriptError> {
     let is_visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
+    // A link that loops, or that leads nowhere and is not named like a script, hides no script.
+    let is_harmless = |error: &walkdir::Error| {
+        let is_dead_end = |link: &Path| !link.exists() && Kind::of(link, &[]).is_none();
+        error.loop_ancestor().is_some()
+            || (error.depth() > 0 && error.path().is_some_and(is_dead_end))
+    };
+    let entries = WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
     let paths = entries
         .filter_entry(is_visible)
+        .filter(|entry| !entry.as_ref().is_err_and(is_harmless))
         .map(|it| it.map(DirEntry::into_path));
     let paths = paths.collect::<Result<_, _>>();
     paths.map_err(|error| unreadable(path)(error.into()))

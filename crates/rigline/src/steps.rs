@@ -16,7 +16,7 @@ pub(crate) use lab::RunLab;
 pub(crate) use power::WatchFile;
 pub(crate) use screen::explain_miss;
 pub(crate) use session::{MachineSession, crash_report};
-pub(crate) use setup::StepSetup;
+pub(crate) use setup::{NoMachineYet, StepSetup};
 
 /// The step language with every verb and subject that rigline has.
 pub fn language() -> Language {

@@ -3,7 +3,7 @@
 //! [`find`] gives the tests, a [`ScriptTests`] runs them, and a [`Schedule`] says when.
 
 mod find;
-mod outline;
+pub(crate) mod outline;
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;

@@ -178,6 +178,12 @@ fn reporters(
     tests: &[suite::Test],
     detail: Detail,
 ) -> Result<Vec<Box<dyn Reporter>>, Failure> {
+    let mut seen = std::collections::BTreeSet::new();
+    let mut paths = targets.iter().flat_map(|it| &it.path);
+    if let Some(path) = paths.find(|path| !seen.insert(std::path::absolute(path).ok())) {
+        let problem = format!("two reports go to {}; give each its own", path.display());
+        return Err(Failure::Usage(problem));
+    }
     let json = detail == Detail::Nothing;
     let on_stdout = targets.iter().filter(|it| it.path.is_none()).count() + usize::from(json);
     let console = match on_stdout {
@@ -211,6 +217,7 @@ fn rerun(test: &suite::Test) -> String {
         "test".to_owned(),
         format!("{lead}{name}"),
     ];
+    let secrets = rigline::report::Journal::default();
     let mut arguments = std::env::args_os().map(|it| it.to_string_lossy().into_owned());
     while let Some(argument) = arguments.next() {
         let (flag, value) = match argument.split_once('=') {
@@ -220,13 +227,16 @@ fn rerun(test: &suite::Test) -> String {
         if REPEATED_FLAGS.contains(&flag) {
             let value = value.or_else(|| arguments.next()).unwrap_or_default();
             let value = match value.split_once('=') {
-                Some((name, _)) if Name::new(name).is_secret() => format!("{name}=***"),
+                Some((name, secret)) if Name::new(name).is_secret() => {
+                    secrets.mask(secret);
+                    format!("{name}=***")
+                }
                 _ => value,
             };
             words.extend([flag.to_owned(), value]);
         }
     }
-    Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ")
+    Vec::from_iter(words.iter().map(|word| quoted(&secrets.redact(word)))).join(" ")
 }
 
 fn quoted(word: &str) -> String {

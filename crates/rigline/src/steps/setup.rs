@@ -29,7 +29,7 @@ pub(super) enum InSetup {
 }
 
 /// Lets a set-up with no `BOOT` of its own parse before there is a machine.
-struct NoMachineYet;
+pub(crate) struct NoMachineYet;
 
 impl Session for NoMachineYet {
     const NOUN: &str = "no machine yet";

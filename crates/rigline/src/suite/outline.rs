@@ -52,7 +52,7 @@ impl Outline {
 }
 
 /// The real paths of a lab file's provisions, handlers and set-ups.
-pub(super) fn lab_scripts(file: &Path) -> Vec<PathBuf> {
+pub(crate) fn lab_scripts(file: &Path) -> Vec<PathBuf> {
     let report = rigline_lab::file::check(file, &rigline_lab::file::Disk);
     let scripts = report.scripts.into_iter();
     scripts.flat_map(|it| it.path.canonicalize()).collect()

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rigline_lab::{Entry, Lab};
 use rigline_report::{Diagnostic, Evidence, Journal, Source, Topic};
 use rigline_wscript::{
-    Diagnostics, Host, IntoScript, Program, Returned, RunError, Severity, Signature,
+    Diagnostics, Host, IntoScript, Program, Returned, RunError, Severity, Signature, Value,
 };
 
 use super::context::{BOOT_FAILED, Context};
@@ -126,6 +126,12 @@ impl Script {
         let name = &self.entry.name;
         let failure = match run.call(name, event.into_iter().chain(lab).collect()) {
             Ok(Returned::Err(error)) => failure(cx, format_args!("{error} (returned by {name})")),
+            // Only `main` ends a process, which keeps just the low 8 bits of its code.
+            Ok(Returned::Value(Value::Int(code)) | Returned::Exit(code))
+                if name != "main" && code != 0 =>
+            {
+                return Ok((code as u8).max(1));
+            }
             Ok(returned) => return Ok(returned.exit_code()),
             Err(RunError::Fault(fault)) => cx.places.fault(cx.source.path(), &fault),
             Err(other) => failure(cx, other),

@@ -56,6 +56,7 @@ pub(crate) fn outline(path: &Path) -> Option<Outline> {
 /// Runs one test function, on a fork of the lab as `setup` left it.
 pub(crate) fn run_test(scripts: &Scripts, path: &Path, test: &str, slot: &SetupSlot) -> Outcome {
     let (journal, name) = (scripts.engine.journal(), path.display().to_string());
+    scripts.inputs.mask_secrets(journal);
     let (cx, program) = match load(scripts, path, None) {
         Ok(loaded) => loaded,
         Err(problems) => return journal.refuse(&name, problems),

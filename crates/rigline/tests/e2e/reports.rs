@@ -100,3 +100,31 @@ fn a_wscript_stops_when_its_output_is_lost() {
     sandbox.write("endless.ws", "fn main() { loop { println(1) } }");
     sandbox.sh("rigline run endless.ws >/dev/full").exits(1);
 }
+
+#[test]
+fn a_secret_that_only_a_program_reads_is_masked_too() {
+    let sandbox = Sandbox::new().env("MY_TOKEN", "a-long-token");
+    sandbox.write("lines", "SCRIPT sh\necho $MY_TOKEN hunter2\nEXPECT never");
+    let ran = sandbox.rigline(&[
+        "test",
+        "lines",
+        "--var=url=u:hunter2",
+        "--var=password=hunter2",
+    ]);
+    ran.exits(1).hides("a-long-token").hides("hunter2");
+}
+
+#[test]
+fn a_test_that_returns_a_multiple_of_256_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.write("count.ws", "fn test_problems() -> int { 256 }");
+    sandbox.rigline(&["test", "count.ws"]).exits(1);
+}
+
+#[test]
+fn two_reports_cannot_share_a_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fine.ws", "fn main() {}");
+    let ran = sandbox.sh("rigline test fine.ws --report tap:out --report junit:out");
+    ran.exits(64).shows("two reports");
+}
