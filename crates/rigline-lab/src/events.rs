@@ -1,5 +1,6 @@
 //! What happens in a lab, and the handlers that hear of it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
@@ -24,13 +25,20 @@ pub struct Event {
 #[derive(Default)]
 pub(crate) struct Handlers {
     running: Mutex<usize>,
+    /// Whether nobody is to wait for them any longer.
+    abandoned: AtomicBool,
     changed: Condvar,
 }
 
 impl Handlers {
     pub fn wait_idle(&self, deadline: &Deadline) -> Result<(), Stop> {
-        let is_idle = |running: &mut usize| (*running == 0).then_some(());
+        let is_idle =
+            |running: &mut usize| (*running == 0 || self.abandoned.load(Relaxed)).then_some(());
         deadline.wait_for(&self.changed, &mut self.running.lock(), is_idle)
+    }
+
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Relaxed);
     }
 }
 

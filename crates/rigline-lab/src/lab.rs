@@ -238,6 +238,12 @@ impl Lab {
         self.shared.close();
     }
 
+    /// Gives up on handlers that do not end, so that they do not keep the lab from closing.
+    pub fn abandon_handlers(&self) {
+        (self.journal()).notice("a handler is still running, and ends with the lab");
+        self.shared.handlers.abandon();
+    }
+
     /// Waits until no handler is running.
     pub fn wait_for_handlers(&self, deadline: &Deadline) -> Result<(), Error> {
         // A machine may have died a moment ago.

@@ -13,6 +13,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use rigline_cache::Key;
 use rigline_labfile::LabFile;
 use tempfile::TempDir;
 
@@ -32,7 +33,13 @@ impl Workspace {
     pub fn of(file: &LabFile) -> Self {
         let name = file.lab.as_ref().map_or("", |lab| &lab.name);
         Self(match moved() {
-            Some(folder) => folder.join(format!("rigline-{name}")),
+            Some(folder) => {
+                // Two checkouts of a project share a name, and must not share disks.
+                let real = file.path.canonicalize().unwrap_or(file.path.clone());
+                let root = real.parent().unwrap_or(&real).as_os_str();
+                let mut key = Key::new(&format!("rigline-{name}"), "");
+                folder.join(key.add(root.as_encoded_bytes()).name())
+            }
             None => Self::beside(&file.path).0,
         })
     }

@@ -21,7 +21,7 @@ pub enum NetworkError {
     DnsDisabled(String),
     #[error("no segment \"{segment}\" in lab \"{lab}\"")]
     NoSegment { segment: String, lab: String },
-    #[error("\"{0}\" is on no segment: give it a nic")]
+    #[error("no machine \"{0}\" is on a segment: check the name, or give it a nic")]
     NoMachine(String),
     #[error("\"{machine}\" has no nic {index}")]
     NoNic { machine: String, index: usize },

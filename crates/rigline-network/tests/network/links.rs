@@ -59,7 +59,7 @@ fn impossible_links_are_refused() {
         errors.map(|result| result.unwrap_err().to_string()),
         [
             "a link needs two different machines, but both ends are \"a\"",
-            "\"ghost\" is on no segment: give it a nic",
+            "no machine \"ghost\" is on a segment: check the name, or give it a nic",
             "loss must be between 0 and 1, not NaN",
             "a delay can be an hour at most",
         ]

@@ -193,11 +193,10 @@ impl LabCommand {
 
     /// The holder's side.
     fn serve(self, seat: Seat) -> Result<u8, Failure> {
-        let (lab, cancel) = (&seat.lab, &seat.cancel);
         match self {
             Self::Up { machines } => power::up(&seat, &machines)?,
             Self::Down(down) => down.serve(&seat)?,
-            Self::Destroy => lab.down(&[], true, cancel)?,
+            Self::Destroy => power::stop(&seat, &[], true)?,
             Self::Status(status) => status.serve(&seat),
             Self::Dns => status::dns(&seat),
             Self::Logs(logs) => logs.serve(&seat)?,

@@ -61,7 +61,7 @@ pub fn run(path: &Path) -> Result<u8, Failure> {
         lab.emit("lab.daemon_crashed", Json::Null);
     }
     let listener = UnixListener::bind(address.path()).map_err(Failure::other)?;
-    accept(&listener, &lab, &audience, &cancel);
+    accept(&listener, &address, &lab, &audience, &cancel);
     drop(listener);
     if cancel.is_cancelled() {
         // It was told to end, as when the host shuts down.
@@ -83,10 +83,17 @@ fn detach() {
     unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
 }
 
-fn accept(listener: &UnixListener, lab: &Lab, audience: &Audience, cancel: &Cancel) {
+fn accept(
+    listener: &UnixListener,
+    address: &Address,
+    lab: &Lab,
+    audience: &Audience,
+    cancel: &Cancel,
+) {
     let mut clients: Vec<JoinHandle<_>> = Vec::new();
     let mut expects_client_until = Instant::now() + FIRST_CLIENT_PATIENCE;
-    while !cancel.is_cancelled() {
+    // With its folder removed, as by `git clean`, no command could ever stop the lab.
+    while !cancel.is_cancelled() && address.path().exists() {
         let has_caller = poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&TICK)) == Ok(1);
         clients.retain(|client| !client.is_finished());
         // A handler may start the last machine again.

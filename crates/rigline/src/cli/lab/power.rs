@@ -16,6 +16,7 @@ use crate::cli::Failure;
 
 /// How long `down` stays to show what its handlers print.
 const HANDLER_PATIENCE: Duration = Duration::from_secs(60);
+const FORCED_HANDLER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Two `up`s at once would run each provision twice over, on top of each other.
 static UP: Mutex<()> = Mutex::new(());
@@ -94,11 +95,25 @@ pub fn destroy(site: &Site) -> Result<(), Failure> {
 }
 
 impl Down {
-    pub fn serve(self, Seat { lab, cancel, .. }: &Seat) -> Result<(), Failure> {
-        lab.down(&names(&self.machines), self.force, cancel)?;
-        let _ = lab.wait_for_handlers(&cancel.deadline(HANDLER_PATIENCE));
-        Ok(())
+    pub fn serve(self, seat: &Seat) -> Result<(), Failure> {
+        stop(seat, &names(&self.machines), self.force)
     }
+}
+
+pub fn stop(
+    Seat { lab, cancel, .. }: &Seat,
+    machines: &[&str],
+    force: bool,
+) -> Result<(), Failure> {
+    lab.down(machines, force, cancel)?;
+    let patience = match force {
+        true => FORCED_HANDLER_PATIENCE,
+        false => HANDLER_PATIENCE,
+    };
+    if lab.wait_for_handlers(&cancel.deadline(patience)).is_err() && !lab.is_running() {
+        lab.abandon_handlers();
+    }
+    Ok(())
 }
 
 impl Snapshot {

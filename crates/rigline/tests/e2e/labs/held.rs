@@ -155,3 +155,35 @@ fn a_container_has_its_health_logins_volume_and_an_end() {
     }
     site.assert_nothing_is_left();
 }
+
+const ONE_MACHINE: &str = r#"lab "one" { vm "a" { template = "default" } }"#;
+
+#[test]
+fn labs_of_one_name_share_nothing_in_a_common_work_folder() {
+    let site = Site::new(ONE_MACHINE);
+    let line = "export VMLAB_WORK_DIR=$PWD/work; mkdir other; cp rigline.wcl other
+        rigline up && rigline snapshot create kept && (cd other && rigline destroy) &&
+        rigline snapshot list && rigline destroy";
+    site.sh(line).exits(0).shows("a kept");
+}
+
+#[test]
+fn a_lab_ends_when_its_folder_is_removed() {
+    let site = Site::new(ONE_MACHINE);
+    site.sh("rigline up && rm -r .vmlab").exits(0);
+    wait_until("its end", || site.processes_with("rigline hold").is_empty());
+}
+
+#[test]
+fn an_endless_handler_does_not_keep_a_lab_from_being_destroyed() {
+    let site = Site::new(
+        r#"lab "stuck" { vm "a" { template = "default" }  on "vm.ready" { run = "endless.ws" } }"#,
+    );
+    site.write(
+        "endless.ws",
+        "fn handle(event: Event, lab: Lab) { vmlab::sleep_ms(600000) }",
+    );
+    site.ok("up");
+    site.ok("destroy");
+    site.assert_nothing_is_left();
+}
