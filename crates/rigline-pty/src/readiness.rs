@@ -11,6 +11,9 @@ use crate::pace::Pace;
 
 /// How long members of the job that still run may hold back input that another one waits for.
 const GRACE: Duration = Duration::from_millis(100);
+/// The same between two pieces of one input. There the member may be the reader itself, kept off
+/// the processor by a busy host, and its answer would land inside the echo of later lines.
+const GRACE_WITHIN_INPUT: Duration = Duration::from_secs(1);
 /// How long output may take from an inner terminal to the program that relays it.
 const RELAY_QUIET: Duration = Duration::from_millis(5);
 /// The silence that stands for waiting, where the kernel will not say and the terminal is set up
@@ -119,17 +122,20 @@ impl Readiness {
         }
         // The queue comes first: a program that is blocked after its queue was empty has dealt
         // with all that was typed.
-        if self.slave.has_unread_input() && goal != Goal::Calm {
+        let has_unread_input = self.slave.has_unread_input();
+        if has_unread_input && goal != Goal::Calm {
             return None;
         }
         let empty_for = now - *self.empty_since.get_or_insert(now);
-        let sight = self.job.look(master, &self.slave, now);
+        let mut sight = self.job.look(master, &self.slave, now);
+        // A reader that sleeps with input queued waits for a kernel worker, and is about to answer.
+        sight.is_stirring |= has_unread_input && sight.reader == Reader::Blocked;
         let is_candidate = sight.reader != Reader::None || goal != Goal::Waiting;
         if !is_candidate {
             self.stirring_since = None;
             return None;
         }
-        if !self.has_calmed(sight, now) {
+        if !self.has_calmed(sight, goal, now) {
             return None;
         }
 
@@ -159,9 +165,13 @@ impl Readiness {
         }
     }
 
-    fn has_calmed(&mut self, sight: Sight, now: Instant) -> bool {
+    fn has_calmed(&mut self, sight: Sight, goal: Goal, now: Instant) -> bool {
+        let grace = match goal {
+            Goal::Calm => GRACE_WITHIN_INPUT,
+            _ => GRACE,
+        };
         if sight.is_stirring {
-            if now - *self.stirring_since.get_or_insert(now) < GRACE {
+            if now - *self.stirring_since.get_or_insert(now) < grace {
                 return false;
             }
             self.job.excuse_running_members();

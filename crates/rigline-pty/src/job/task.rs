@@ -115,6 +115,10 @@ impl Task {
                 Activity::Elsewhere
             });
         }
+        // A writer that waits for a lock of the terminal has not finished its answer.
+        if call.is_write() && self.stat()?.is_running() {
+            return Some(Activity::Running);
+        }
         let set = WaitSet {
             task: self.id,
             terminal: seat.slave.device,

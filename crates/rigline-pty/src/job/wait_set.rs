@@ -32,6 +32,10 @@ impl Call {
         use libc::{SYS_preadv2, SYS_read, SYS_readv, SYS_splice};
         [SYS_read, SYS_readv, SYS_preadv2, SYS_splice].contains(&self.number)
     }
+
+    pub fn is_write(&self) -> bool {
+        matches!(self.number, libc::SYS_write | libc::SYS_writev)
+    }
 }
 
 /// The files that one thread waits to read.

@@ -52,7 +52,12 @@ fn many_lines_at_once_come_back_once_each() {
         .collect();
     let cat = run(&["cat"]);
     cat.send_when(When::Waiting, &text, &soon()).unwrap();
-    assert!(cat.rest() == text);
+    let answer = cat.rest();
+    let first_difference = answer
+        .lines()
+        .zip(text.lines())
+        .find(|(got, sent)| got != sent);
+    assert_eq!((first_difference, answer.len()), (None, text.len()));
 }
 
 #[test]
