@@ -27,6 +27,7 @@
 mod error;
 mod expect;
 mod input;
+mod last_line;
 mod local;
 mod port;
 mod rest;

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rigline_pty::{RequestId, cut_between_characters};
 
+use crate::last_line::LastLine;
 use crate::{Certainty, Command, Event, Inlet, Port, When};
 
 /// The silence that stands for waiting when the output stops in mid-line, as a prompt does.
@@ -41,6 +42,7 @@ struct Queue {
     due: VecDeque<Input>,
     waiting: VecDeque<Input>,
     quiet_at: Instant,
+    last_line: LastLine,
     /// Whether the output has stopped in mid-line.
     is_mid_line: bool,
     /// A line was typed at a prompt, and no prompt has come since.
@@ -88,6 +90,7 @@ impl StreamPort {
             due: VecDeque::new(),
             waiting: VecDeque::new(),
             quiet_at: Instant::now() + QUIET_AFTER_LINE,
+            last_line: LastLine::default(),
             is_mid_line: false,
             owes_prompt: false,
             is_closed: false,
@@ -162,10 +165,11 @@ impl Line {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 Err(error) => return self.inlet.end(error.to_string()),
             };
+            let is_mid_line = self.queue.lock().last_line.extend(output);
             // The silence is timed from before the push too, which may be slow.
             self.expect_silence(QUIET_AFTER_LINE);
             self.inlet.push(Event::Output(output.to_vec()));
-            if !matches!(output.last(), Some(b'\r' | b'\n')) {
+            if is_mid_line {
                 self.expect_silence(QUIET_AFTER_PROMPT);
             }
         }
@@ -191,6 +195,7 @@ impl Line {
                 // The answer to a query draws no reply, and the prompt before it still stands.
                 if piece.contains(&b'\r') || piece.contains(&b'\n') {
                     queue.owes_prompt = std::mem::take(&mut queue.is_mid_line);
+                    queue.last_line.clear();
                     queue.quiet_at = Instant::now() + QUIET_AFTER_LINE;
                 } else if !piece.is_empty() {
                     queue.quiet_at = queue.quiet_at.max(Instant::now() + QUIET_AFTER_PROMPT);

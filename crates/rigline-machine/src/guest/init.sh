@@ -33,6 +33,8 @@ if [ -x /rigline/rigline-agent ]; then
     exec /rigline/rigline-agent
 fi
 hostname rigline
+# The shell shares the console with the kernel, whose late chatter would cut into its lines.
+grep -q '^7' /proc/sys/kernel/printk && echo 5 >/proc/sys/kernel/printk
 mkdir -p /etc/acpi/PWRF
 printf '#!/bin/sh\npoweroff\n' >/etc/acpi/PWRF/00000080
 chmod +x /etc/acpi/PWRF/00000080

@@ -152,6 +152,18 @@ fn a_shell_on_a_serial_line_is_driven_without_its_echo() {
 }
 
 #[test]
+fn a_kernel_message_after_the_prompt_does_not_hide_it() {
+    let (mut far, console) = serial();
+    far.write_all(b"# ").unwrap();
+    console.sees("# ");
+    console.send_line("true", &soon()).unwrap();
+    far.write_all(b"true\r\n# [    1.835917] tsc: refined\r\n")
+        .unwrap();
+    let absent = console.expect_absent(View::Text, &Pattern::literal("oops"), &soon());
+    assert_eq!(absent, Ok(()));
+}
+
+#[test]
 fn a_serial_line_keeps_its_last_words() {
     let (mut far, console) = serial();
     far.write_all(&b"booting\r\n".repeat(100_000)).unwrap();
