@@ -10,10 +10,14 @@ mod guest;
 mod job;
 mod kill;
 mod network;
+mod overlay;
 mod relay;
 mod server;
 mod signals;
 pub mod tree;
+mod tunnel;
 
+pub use overlay::overlay;
 pub use relay::relay_share;
 pub use server::{Role, serve};
+pub use tunnel::tunnel;

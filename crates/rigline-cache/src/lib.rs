@@ -40,12 +40,23 @@ const LOCKS: &str = "locks";
 pub struct Cache {
     root: PathBuf,
     capacity: u64,
+    scratch: Option<PathBuf>,
 }
 
 impl Cache {
     /// The cache under `root`, which is made on first write, holding about `capacity` bytes.
     pub fn new(root: PathBuf, capacity: u64) -> Self {
-        Self { root, capacity }
+        Self {
+            root,
+            capacity,
+            scratch: None,
+        }
+    }
+
+    /// The same cache, with its [scratch files](Cache::scratch_file) in a folder that exists.
+    pub fn with_scratch(self, folder: PathBuf) -> Self {
+        let scratch = Some(folder);
+        Self { scratch, ..self }
     }
 
     /// The cache's folder.
@@ -134,7 +145,8 @@ impl Cache {
 
     /// A file with no name, which the kernel frees when it is closed.
     pub fn scratch_file(&self) -> Result<File, CacheError> {
-        tempfile::tempfile_in(self.folder(BUILDING)?).map_err(|error| self.error(error))
+        let folder = (self.scratch.clone()).map_or_else(|| self.folder(BUILDING), Ok)?;
+        tempfile::tempfile_in(folder).map_err(|error| self.error(error))
     }
 
     /// Explains a failure to write in the cache.

@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Make a root disk of a folder or tarball | [`build_root`], keyed by [`fingerprint`] |
+//! | Boot an ext4 filesystem as it is | [`inspect_root`] |
 //! | Make a root disk of an OCI image | [`Container::resolve`], then [`Container::build`] |
 //! | Check a user's disk, and write to it through an overlay | [`Disk::inspect`], [`write_overlay`] |
 //! | Boot with UEFI | [`Ovmf::find`] |
@@ -23,5 +24,5 @@ pub use error::Error;
 pub use fingerprint::fingerprint;
 pub use oci::{Container, ContainerFault, Process, User};
 pub use ovmf::Ovmf;
-pub use root::{Init, Root, build_root};
+pub use root::{Init, Root, build_root, inspect_root};
 pub use stream::decompress;

@@ -9,6 +9,7 @@ mod e2fsprogs;
 mod ext4;
 mod folder;
 mod inodes;
+mod ready_made;
 pub(crate) mod tree;
 mod unpack;
 
@@ -19,6 +20,7 @@ use rigline_wait::Deadline;
 use tempfile::TempDir;
 
 use crate::{Error, stream};
+pub use ready_made::inspect_root;
 use tree::{Content, Tree};
 pub(crate) use unpack::{Whiteouts, inside_root, unpack};
 
@@ -68,6 +70,24 @@ pub struct Root {
     pub has_shell: bool,
 }
 
+impl Root {
+    /// `program_name` gives the name of the program that a path leads to.
+    fn of(program_name: impl Fn(&str) -> Option<String>, has_inittab: bool) -> Self {
+        let init_at = |path: &str| {
+            let (name, path) = (program_name(path)?, path.to_owned());
+            Some(match name.as_str() {
+                "systemd" => Init::Systemd(path),
+                "busybox" => Init::Busybox { path, has_inittab },
+                _ => Init::Other(path),
+            })
+        };
+        Self {
+            init: INITS.into_iter().find_map(init_at),
+            has_shell: program_name("/bin/sh").is_some(),
+        }
+    }
+}
+
 /// The program that a root expects to be process 1.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Init {
@@ -102,24 +122,11 @@ impl Draft {
     }
 
     pub fn publish(self, image: &Path, deadline: &Deadline) -> Result<Root, Error> {
-        let root = Root {
-            init: INITS.into_iter().find_map(|path| self.init_at(path)),
-            has_shell: self.program_name("/bin/sh").is_some(),
-        };
+        let has_inittab = self.tree.find("/etc/inittab".as_ref()).is_some();
+        let root = Root::of(|path| self.program_name(path), has_inittab);
         let made = ext4::write(&self.tree, self.scratch.path(), deadline)?;
         fs::rename(made, image).map_err(Error::writing(image))?;
         Ok(root)
-    }
-
-    fn init_at(&self, path: &str) -> Option<Init> {
-        Some(match self.program_name(path)?.as_str() {
-            "systemd" => Init::Systemd(path.into()),
-            "busybox" => Init::Busybox {
-                path: path.into(),
-                has_inittab: self.tree.find("/etc/inittab".as_ref()).is_some(),
-            },
-            _ => Init::Other(path.into()),
-        })
     }
 
     /// The name of the program that `path` leads to.

@@ -303,10 +303,14 @@ impl Blueprint {
 
     fn add_share(&mut self, host: &Path, guest: &str, is_writable: bool) {
         let (host, guest) = (host.to_owned(), guest.to_owned());
+        let writes = match is_writable {
+            true => rigline_machine::Writes::Shared,
+            false => rigline_machine::Writes::Refused,
+        };
         self.spec.shares.push(Share {
             host,
             guest,
-            is_writable,
+            writes,
         });
     }
 

@@ -107,9 +107,18 @@ impl Agent {
         }
     }
 
-    pub fn download(&self, copy: &Copy<'_>, deadline: &Deadline) -> Result<LeftOut, ErrorKind> {
+    /// With a `file_limit`, the source must be one file of at most that many bytes.
+    pub fn download(
+        &self,
+        copy: &Copy<'_>,
+        file_limit: Option<u64>,
+        deadline: &Deadline,
+    ) -> Result<LeftOut, ErrorKind> {
         match self {
-            Self::Ours(link) => copy::download(link, copy, deadline),
+            Self::Ours(link) => copy::download(link, copy, file_limit, deadline),
+            Self::Qemu(_) if file_limit.is_some_and(|limit| limit < u64::MAX) => {
+                Err(Capability::Files.missing("qemu-guest-agent cannot limit a download"))
+            }
             Self::Qemu(agent) => agent.ask(deadline, |client| {
                 client.download(&copy.source.to_string_lossy(), copy.destination, deadline)
             }),

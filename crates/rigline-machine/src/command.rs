@@ -13,6 +13,9 @@ pub const OUTPUT_LIMIT: usize = 256 * 1024 * 1024;
 
 const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 
+/// Only the machine knows its user's shell.
+const THROUGH_LOGIN_SHELL: &str = r#"exec "${SHELL:-/bin/sh}" -lc "$@""#;
+
 /// The words that only a shell can run.
 const SHELL_BUILTINS: &str =
     "! . : alias cd command eval exec exit export read set trap type ulimit umask unset wait";
@@ -22,6 +25,8 @@ const SHELL_BUILTINS: &str =
 pub struct Command {
     pub(crate) program: Program,
     pub(crate) stdin: Option<Vec<u8>>,
+    /// What its author wrote, if that has been wrapped since.
+    written: Option<String>,
 }
 
 impl Command {
@@ -33,6 +38,26 @@ impl Command {
     /// Runs `script` through `sh -c`.
     pub fn shell(script: impl Into<OsString>) -> Self {
         Self::default().args(SHELL).arg(script)
+    }
+
+    /// Runs `script` through `$SHELL -lc`, which loads the user's profile. `variables` are set after
+    /// that, since a profile would replace such as `PATH`.
+    pub fn login(script: &str, variables: &[(String, String)]) -> Self {
+        let exports = match variables {
+            [] => "",
+            _ => r#"export "$@"; set --; "#,
+        };
+        let command = Self::shell(THROUGH_LOGIN_SHELL)
+            .args(["sh", &[exports, script].concat(), "sh"])
+            .args((variables.iter()).map(|(name, value)| format!("{name}={value}")));
+        let written = Some(script.to_owned());
+        Self { written, ..command }
+    }
+
+    /// Runs the agent's own program. In a child of the agent that has yet to replace itself, that
+    /// is what this path leads to.
+    pub(crate) fn agent(arguments: &[&str]) -> Self {
+        Self::new("/proc/self/exe").args(arguments)
     }
 
     /// Runs `script` through `sh -c`, for a terminal. A plain command takes the shell's place, since
@@ -95,6 +120,9 @@ impl Command {
 /// The command as its author wrote it.
 impl fmt::Display for Command {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(written) = &self.written {
+            return written.fmt(formatter);
+        }
         match self.script() {
             Some(script) => script.display().fmt(formatter),
             None => self

@@ -55,6 +55,13 @@ impl Engine {
         Self { spares, ..self }
     }
 
+    /// The same engine, whose machines keep their overlays and snapshots in `folder`, as files with
+    /// no names. Bases stay in the cache.
+    pub fn with_scratch(self, folder: PathBuf) -> Self {
+        let cache = self.cache.with_scratch(folder);
+        Self { cache, ..self }
+    }
+
     /// Starts a virtual machine, and waits until its agent, if it has one, answers.
     pub fn boot(&self, spec: &Spec, deadline: &Deadline) -> Result<Machine, Error> {
         self.make(spec.name.as_deref().unwrap_or("guest"), "boot", || {

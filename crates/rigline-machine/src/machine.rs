@@ -5,6 +5,7 @@ mod evidence;
 mod power;
 mod stats;
 mod supervision;
+mod tunnel;
 
 use std::fmt;
 use std::net::Ipv4Addr;
@@ -19,6 +20,7 @@ use rigline_wait::Deadline;
 pub use capability::Capability;
 pub use power::State;
 pub use stats::Stats;
+pub use tunnel::Tunnel;
 
 use crate::account::Surroundings;
 use crate::agent::{self, Agent, Copy};
@@ -152,6 +154,27 @@ impl Machine {
         destination: &Path,
         deadline: &Deadline,
     ) -> Result<(), Error> {
+        self.download_within(source, destination, None, deadline)
+    }
+
+    /// Like [`Machine::download`], but from a guest it takes only one file of at most `most_bytes`.
+    pub fn download_file(
+        &self,
+        source: &Path,
+        destination: &Path,
+        most_bytes: u64,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
+        self.download_within(source, destination, Some(most_bytes), deadline)
+    }
+
+    fn download_within(
+        &self,
+        source: &Path,
+        destination: &Path,
+        file_limit: Option<u64>,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
         self.copy(
             "download",
             source,
@@ -166,7 +189,7 @@ impl Machine {
                         .iter()
                         .for_each(|reads| reads.outcome(destination));
                     let source = &self.surroundings().resolve(source);
-                    agent.download(&Copy { source, ..*copy }, deadline)
+                    agent.download(&Copy { source, ..*copy }, file_limit, deadline)
                 }
             },
         )

@@ -27,7 +27,7 @@ pub struct Spec {
     pub cpus: Option<u32>,
     /// A qcow2 or raw disk to boot. It is never written.
     pub image: Option<PathBuf>,
-    /// A folder or tarball to boot as the root filesystem.
+    /// A folder, tarball or ext4 filesystem to boot as the root filesystem.
     pub rootfs: Option<PathBuf>,
     /// An OCI image to run.
     pub container: Option<Container>,
@@ -113,8 +113,19 @@ pub struct Share {
     pub host: PathBuf,
     /// Where it appears.
     pub guest: String,
-    /// Whether the guest may change it.
-    pub is_writable: bool,
+    /// What becomes of the guest's changes.
+    pub writes: Writes,
+}
+
+/// What becomes of a guest's changes to a [`Share`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writes {
+    /// They fail.
+    Refused,
+    /// They stay in the guest's memory.
+    Private,
+    /// They reach the host.
+    Shared,
 }
 
 /// Hardware for guests that are particular about it. The defaults suit Linux.

@@ -30,7 +30,7 @@ pub enum Ram {
 impl Qemu {
     /// Pauses the guest and writes its state.
     pub fn save(&self, mut file: &File, ram: Ram, deadline: &Deadline) -> Result<(), QemuError> {
-        self.command("stop", deadline)?;
+        self.pause(deadline)?;
         let unthrottled = json!({"max-bandwidth": 1_u64 << 40});
         (self.monitor).call("migrate-set-parameters", unthrottled, None, deadline)?;
         self.migrate("migrate", ram, deadline, |stream| copy(stream, &mut file))?;

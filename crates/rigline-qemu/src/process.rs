@@ -135,6 +135,11 @@ impl Qemu {
         self.command("query-status", deadline)
     }
 
+    /// Stops the guest's processors.
+    pub fn pause(&self, deadline: &Deadline) -> Result<(), QemuError> {
+        self.command("stop", deadline)
+    }
+
     /// Lets a paused or freshly loaded guest run.
     pub fn resume(&self, deadline: &Deadline) -> Result<(), QemuError> {
         self.command("cont", deadline)

@@ -16,6 +16,12 @@ const TAKEN: &str = "the program to take its input";
 const AFTER_ESCAPE: Duration = Duration::from_millis(110);
 const ESCAPE_PATIENCE: Duration = Duration::from_secs(2);
 
+/// The longest that keys wait for a program to listen.
+const LISTENING_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The keys that are meant for a program that is busy.
+const URGENT_KEYS: [&str; 5] = ["ctrl-c", "ctrl-z", "ctrl-\\", "ctrl-s", "ctrl-q"];
+
 impl Terminal {
     /// Waits until the program asks for input, then types the text and Enter. If the deadline
     /// passes first, the line is never typed.
@@ -57,6 +63,21 @@ impl Terminal {
             taken();
         }
         Ok(())
+    }
+
+    /// Gives the program a while to listen: one that is still starting may throw away what was typed
+    /// early, and one that never reads should get its keys all the same.
+    pub fn let_listen(&self, deadline: &Deadline) {
+        let patience = LISTENING_PATIENCE.min(deadline.remaining() / 2);
+        let _ = self.send_when(When::Listening, [], &deadline.cancel().deadline(patience));
+    }
+
+    /// Presses keys after [`Terminal::let_listen`], unless they are meant for a busy program.
+    pub fn press_patiently(&self, chord: &Chord, deadline: &Deadline) -> Result<(), Error> {
+        if !(URGENT_KEYS.iter()).any(|urgent| urgent.parse().as_ref() == Ok(chord)) {
+            self.let_listen(deadline);
+        }
+        self.press(chord, deadline)
     }
 
     /// Presses keys when the moment has come.

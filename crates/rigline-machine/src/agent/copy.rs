@@ -5,8 +5,8 @@ use rigline_protocol::{Item, LeftOut, ProtocolError, ToAgent, ToHost};
 use rigline_wait::Deadline;
 
 use super::Copy;
-use crate::ErrorKind;
 use crate::link::{Link, Received};
+use crate::{ErrorKind, Failure};
 
 pub(super) fn upload(
     link: &Link,
@@ -37,6 +37,7 @@ pub(super) fn upload(
 pub(super) fn download(
     link: &Link,
     copy: &Copy<'_>,
+    file_limit: Option<u64>,
     deadline: &Deadline,
 ) -> Result<LeftOut, ErrorKind> {
     let channel = link.open(&ToAgent::Download(
@@ -45,10 +46,26 @@ pub(super) fn download(
     ))?;
     let name = copy.source.file_name().unwrap_or_default();
     let mut writer = TreeWriter::new(copy.destination, name, Sender::Untrusted);
+    let refuse = |reason| {
+        let path = copy.source.display().to_string();
+        Err(Failure::Read { path, reason }.into())
+    };
+    let mut size = 0;
     loop {
         deadline.slice()?;
         match channel.receive(deadline)? {
-            Received::Data(_, bytes) => writer.data(&bytes)?,
+            Received::Data(_, bytes) => {
+                size += bytes.len() as u64;
+                if let Some(limit) = file_limit.filter(|limit| size > *limit) {
+                    return refuse(format!("it exceeds the limit of {limit} bytes"));
+                }
+                writer.data(&bytes)?;
+            }
+            Received::Message(ToHost::Item(Item::Folder { .. } | Item::Special { .. }))
+                if file_limit.is_some() =>
+            {
+                return refuse("it is not a regular file".to_owned());
+            }
             Received::Message(ToHost::Item(item)) => {
                 if let Some(left_out) = writer.item(item)? {
                     return Ok(left_out);

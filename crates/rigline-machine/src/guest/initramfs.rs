@@ -17,7 +17,8 @@ pub(super) const SWITCH: &str = include_str!("switch.sh");
 
 /// The drivers of every device that rigline gives such a guest. Ext4 needs a checksum that it does
 /// not list among its dependencies.
-const MODULES: &str = "virtio_pci virtio_console virtio_blk virtio_net fuse crc32c_generic ext4";
+const MODULES: &str =
+    "virtio_pci virtio_console virtio_blk virtio_net fuse overlay crc32c_generic ext4";
 
 /// With no agent, the power button is the only way to ask for a shutdown.
 const POWER_BUTTON: &str = "button evdev";

@@ -68,6 +68,16 @@ impl Machine {
         self.record("shutdown", "", || self.vm(Power)?.shutdown(deadline))
     }
 
+    /// Stops the guest's processors. Until [`Machine::unpause`], whatever needs the guest waits.
+    pub fn pause(&self, deadline: &Deadline) -> Result<(), Error> {
+        self.record("pause", "", || self.vm(Power)?.pause(deadline))
+    }
+
+    /// Lets a paused guest run on, with its clock set right.
+    pub fn unpause(&self, deadline: &Deadline) -> Result<(), Error> {
+        self.record("unpause", "", || self.vm(Power)?.unpause(deadline))
+    }
+
     /// Pulls the plug.
     pub fn kill(&self) -> Result<(), Error> {
         self.record("kill", "", || self.vm(Power).map(|vm| vm.kill()))

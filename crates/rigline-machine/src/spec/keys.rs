@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 
-use super::{CPUS, Container, Firmware, MEMORY_MIB, Net, Share, Spec};
+use super::{CPUS, Container, Firmware, MEMORY_MIB, Net, Share, Spec, Writes};
 
 /// Where a share appears unless it says.
 const USUAL_MOUNT: &str = "/share";
@@ -95,11 +95,13 @@ pub enum SettingError {
     Value(&'static str),
 }
 
-/// `HOST[:/GUEST][:ro|:rw]`.
+/// `HOST[:/GUEST][:ro|:rw|:private]`.
 fn parse_share(text: &str, folder: &Path) -> Share {
-    let (text, is_writable) = match text.strip_suffix(":rw") {
-        Some(rest) => (rest, true),
-        None => (text.strip_suffix(":ro").unwrap_or(text), false),
+    let (text, writes) = match text.rsplit_once(':') {
+        Some((rest, "rw")) => (rest, Writes::Shared),
+        Some((rest, "private")) => (rest, Writes::Private),
+        Some((rest, "ro")) => (rest, Writes::Refused),
+        _ => (text, Writes::Refused),
     };
     let (host, guest) = match text.rfind(":/") {
         Some(colon) => (&text[..colon], &text[colon + 1..]),
@@ -108,7 +110,7 @@ fn parse_share(text: &str, folder: &Path) -> Share {
     Share {
         host: Path::new(".").join(folder).join(host),
         guest: guest.to_owned(),
-        is_writable,
+        writes,
     }
 }
 
@@ -160,12 +162,13 @@ mod tests {
             let Share {
                 host,
                 guest,
-                is_writable,
+                writes,
             } = parse_share(text, Path::new("/here"));
-            format!("{} {guest} {is_writable}", host.display())
+            format!("{} {guest} {writes:?}", host.display())
         };
-        assert_eq!(parse("a:b, c"), "/here/a:b, c /share false");
-        assert_eq!(parse("/src:/mnt/x:ro"), "/src /mnt/x false");
-        assert_eq!(parse("src:rw"), "/here/src /share true");
+        assert_eq!(parse("a:b, c"), "/here/a:b, c /share Refused");
+        assert_eq!(parse("/src:/mnt/x:ro"), "/src /mnt/x Refused");
+        assert_eq!(parse("src:rw"), "/here/src /share Shared");
+        assert_eq!(parse("src:/a:private"), "/here/src /a Private");
     }
 }

@@ -115,7 +115,7 @@ impl Vm {
         let shares = spec
             .shares
             .iter()
-            .map(|it| (it.host.canonicalize().ok(), &it.guest, it.is_writable));
+            .map(|it| (it.host.canonicalize().ok(), &it.guest, it.writes));
         let container = spec.container.as_ref().map(|it| {
             (
                 it.is_idle,

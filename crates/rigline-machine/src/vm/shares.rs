@@ -16,7 +16,7 @@ use rustix::net::{RecvFlags, recv};
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
-use crate::{Command, ErrorKind, Reads, Share};
+use crate::{Command, ErrorKind, Reads, Share, Writes};
 
 /// More than a socket holds.
 const READ_SIZE: usize = 1024 * 1024;
@@ -29,18 +29,16 @@ pub(super) fn port_name(index: usize) -> String {
 pub(super) fn mount(agent: &Agent, shares: &[Share], deadline: &Deadline) -> Result<(), ErrorKind> {
     for (index, share) in shares.iter().enumerate() {
         agent.link(crate::Capability::Shares)?;
-        let options = format!(
-            "{MOUNT_OPTIONS}{}",
-            if share.is_writable { "" } else { ",ro" }
-        );
-        // In a child of the agent that has yet to replace itself, this is the agent's program.
-        let relay = Command::new("/proc/self/exe").arg("--share");
-        let relay = relay.args([&port_name(index), &share.guest, &options]);
-        agent.expect_success(
-            &format!("mount the share at {}", share.guest),
-            &relay,
-            deadline,
-        )?;
+        let is_writable = share.writes == Writes::Shared;
+        let options = format!("{MOUNT_OPTIONS}{}", if is_writable { "" } else { ",ro" });
+        let run = |arguments: &[&str]| {
+            let action = format!("mount the share at {}", share.guest);
+            agent.expect_success(&action, &Command::agent(arguments), deadline)
+        };
+        run(&["--share", &port_name(index), &share.guest, &options])?;
+        if share.writes == Writes::Private {
+            run(&["--overlay", &share.guest])?;
+        }
     }
     Ok(())
 }
@@ -72,7 +70,8 @@ impl Served {
         saved: SavedShare,
         reads: Option<Reads>,
     ) -> Result<Arc<Self>, ErrorKind> {
-        let access = if share.is_writable {
+        let is_writable = share.writes == Writes::Shared;
+        let access = if is_writable {
             Access::Writable
         } else {
             Access::ReadOnly
@@ -80,7 +79,7 @@ impl Served {
         let mut opened = rigline_share::Share::open(&share.host, access, saved.state)?;
         if let Some(reads) = reads {
             let folder = share.host.clone();
-            let record = if share.is_writable {
+            let record = if is_writable {
                 Reads::outcome
             } else {
                 Reads::entry

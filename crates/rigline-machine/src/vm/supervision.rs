@@ -90,6 +90,19 @@ impl Vm {
         Ok(run.qemu.press_power_button(deadline)?)
     }
 
+    pub fn pause(&self, deadline: &Deadline) -> Result<(), ErrorKind> {
+        let run = self.wait_ready(deadline)?;
+        let _transition = self.transition.lock();
+        Ok(run.qemu.pause(deadline)?)
+    }
+
+    pub fn unpause(&self, deadline: &Deadline) -> Result<(), ErrorKind> {
+        let run = self.wait_ready(deadline)?;
+        let _transition = self.transition.lock();
+        run.qemu.resume(deadline)?;
+        run.set_clock(deadline)
+    }
+
     pub fn export_disk(&self, target: &Path) -> Result<(), ErrorKind> {
         let homeless = ErrorKind::Description("only a machine with a home has a disk".to_owned());
         self.power_off();

@@ -1,22 +1,14 @@
 //! The verbs that open a terminal and type on it.
 
-use std::time::Duration;
-
 use rigline_report::Diagnostic;
-use rigline_steps::{Action, Args, Context, Parsed, Verb};
-use rigline_terminal::{Chord, Size, Terminal, When};
+use rigline_steps::{Action, Args, Parsed, Verb};
+use rigline_terminal::{Chord, Size, Terminal};
 
 use super::session::{MachineSession, failed};
 use crate::{Capability, Command, Deadline};
 
 /// The most cells on a side of a terminal.
 const LARGEST_SIDE: u16 = 1000;
-
-/// The longest that keys wait for a program to listen.
-const LISTENING_PATIENCE: Duration = Duration::from_secs(5);
-
-/// The keys that are meant for a program that is busy.
-const URGENT_KEYS: [&str; 5] = ["ctrl-c", "ctrl-z", "ctrl-\\", "ctrl-s", "ctrl-q"];
 
 pub(super) const VERBS: &[Verb] = &[
     Verb {
@@ -114,7 +106,7 @@ fn type_text(args: &mut Args) -> Result<Action, Diagnostic> {
             return session.on_screen(cx, |display, cx| display.type_text(&text, cx.deadline()));
         }
         let terminal = session.terminal()?;
-        let_it_listen(&terminal, cx);
+        terminal.let_listen(cx.deadline());
         (terminal.type_text(&text, cx.deadline())).map_err(|error| session.terminal_failed(error))
     }))
 }
@@ -129,25 +121,9 @@ fn press(args: &mut Args) -> Result<Action, Diagnostic> {
             return session.on_screen(cx, |display, cx| display.press(&name, cx.deadline()));
         }
         let terminal = session.terminal()?;
-        if !URGENT_KEYS
-            .iter()
-            .any(|urgent| urgent.parse().as_ref() == Ok(&chord))
-        {
-            let_it_listen(&terminal, cx);
-        }
-        (terminal.press(&chord, cx.deadline())).map_err(|error| session.terminal_failed(error))
+        (terminal.press_patiently(&chord, cx.deadline()))
+            .map_err(|error| session.terminal_failed(error))
     }))
-}
-
-/// A program that is still starting may throw away what was typed early. One that never reads gets
-/// its keys all the same.
-fn let_it_listen(terminal: &Terminal, cx: &Context) {
-    let patience = LISTENING_PATIENCE.min(cx.deadline().remaining() / 2);
-    let _ = terminal.send_when(
-        When::Listening,
-        [],
-        &cx.deadline().cancel().deadline(patience),
-    );
 }
 
 fn resize(args: &mut Args) -> Result<Action, Diagnostic> {
@@ -182,7 +158,7 @@ fn capture(args: &mut Args) -> Result<Action, Diagnostic> {
             });
         }
         let terminal = session.terminal()?;
-        let_it_listen(&terminal, cx);
+        terminal.let_listen(cx.deadline());
         Ok(super::files::save(&file, &terminal.capture(cx.journal()))?)
     }))
 }

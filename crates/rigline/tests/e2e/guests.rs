@@ -31,6 +31,20 @@ fn a_tarball_keeps_its_owners_and_its_disk_follows_snapshots_and_reboots() {
 }
 
 #[test]
+fn an_ext4_filesystem_boots_as_it_is_and_is_never_written() {
+    let sandbox = Sandbox::new();
+    sandbox.make_root("root");
+    let make = "echo one > root/file; mke2fs -qt ext4 -d root disk 32M && md5sum disk > sum";
+    sandbox.sh(make).exits(0);
+    let steps = r#"
+        BOOT rootfs=disk
+        EXEC "echo two >> /file; sync; cat /file"
+        EXPECT Output = "one\ntwo""#;
+    sandbox.steps(steps).exits(0);
+    sandbox.sh("md5sum --check sum").exits(0);
+}
+
+#[test]
 fn a_container_runs_as_its_image_says_from_a_layout_an_archive_or_a_registry() {
     let sandbox = Sandbox::new();
     sandbox.make_root("root");

@@ -33,6 +33,25 @@ fn shares_are_read_only_unless_asked_and_last_through_snapshots_and_reboots() {
     assert!(!sandbox.path("my, files/b").exists());
 }
 
+#[test]
+fn changes_to_a_private_share_stay_in_the_guest() {
+    let sandbox = Sandbox::new();
+    sandbox.write("files/kept", "one");
+    sandbox.write("files/sub/removed", "two");
+    let steps = r#"
+        BOOT share="files:/a, b:c:private"
+        EXEC "cd '/a, b:c'; printf ' more' >> kept; rm -r sub; echo new > made"
+        SNAPSHOT changed
+        EXEC "rm '/a, b:c/made'"
+        RESTORE changed
+        EXEC "cd '/a, b:c'; echo * $(cat kept)"
+        EXPECT Output = "kept made one more""#;
+    sandbox.steps(steps).exits(0);
+    assert_eq!(sandbox.read("files/kept"), "one");
+    assert_eq!(sandbox.read("files/sub/removed"), "two");
+    assert!(!sandbox.path("files/made").exists());
+}
+
 /// The "outside" is an address of a network namespace that is made for the test.
 #[test]
 fn nat_reaches_the_outside_but_not_loopback_and_forwards_lead_in() {

@@ -80,7 +80,13 @@ impl Media {
         if is_new && let Some(path) = &spec.image {
             media.add_image(path, disk_bus)?;
         }
-        if is_new && let Some(source) = &spec.rootfs {
+        let rootfs = spec.rootfs.as_ref().filter(|_| is_new);
+        if let Some(source) = rootfs
+            && let Some(root) = rigline_image::inspect_root(source)?
+        {
+            media.root = Some(root);
+            media.add_raw("root filesystem", source, Bus::Virtio, true)?;
+        } else if let Some(source) = rootfs {
             let mut key = Key::new("root", format!("the disk of {}", source.display()));
             key.add(rigline_image::fingerprint(source, deadline)?);
             media.add_built(engine, &key, true, deadline, |disk| {
