@@ -147,6 +147,14 @@ impl Error {
         }]
     }
 
+    /// The first problem, with any further ones as its evidence.
+    pub fn diagnostic(&self) -> Diagnostic {
+        let mut problems = self.diagnostics();
+        let first = problems.remove(0);
+        let others = Vec::from_iter(problems.iter().map(ToString::to_string));
+        first.attach("also", others.join("\n"))
+    }
+
     /// How a run or a command ends if this is why.
     pub fn outcome(&self) -> Outcome {
         match self {

@@ -70,6 +70,11 @@ impl Machine {
         &self.name
     }
 
+    /// Whether both are handles on one machine.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.backend, &other.backend)
+    }
+
     /// A handle on the same machine whose commands, copies and terminals are those of the guest's
     /// account `user`, given by name or number.
     pub fn as_user(&self, user: &str, deadline: &Deadline) -> Result<Self, Error> {

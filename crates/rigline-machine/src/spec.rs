@@ -222,6 +222,11 @@ impl Spec {
         }
     }
 
+    /// Whether it has no system of the user's to boot.
+    pub fn is_default_guest(&self) -> bool {
+        self.image.is_none() && !self.has_built_root() && !self.is_foreign()
+    }
+
     pub(crate) fn has_agent(&self) -> bool {
         self.agent.unwrap_or(!self.is_foreign())
     }

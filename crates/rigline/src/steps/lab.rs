@@ -150,12 +150,8 @@ fn run_lab<'a>(cx: &'a Context) -> Result<&'a RunLab, Failure> {
     Ok((cx.provided()).ok_or_else(|| Diagnostic::new("state-in-setup", message))?)
 }
 
-/// A statement has one diagnostic, so further problems go along as evidence.
 fn failed(error: &Error) -> Failure {
-    let mut problems = error.diagnostics();
-    let first = problems.remove(0);
-    let others = Vec::from_iter(problems.iter().map(ToString::to_string));
-    let diagnostic = first.attach("also", others.join("\n"));
+    let diagnostic = error.diagnostic();
     match error.outcome() {
         Outcome::Connection => Failure::connection(diagnostic),
         _ => diagnostic.into(),
