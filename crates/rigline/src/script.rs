@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 pub use lines::LineOptions;
 
-use crate::suite::outline::lab_scripts;
+use crate::suite::outline::is_lab_script;
 use crate::{Cancel, Engine, Machine, Wscript, steps, wscript};
 
 /// The languages that rigline runs.
@@ -181,6 +181,7 @@ impl Scripts {
             }
             Ok((Kind::Wscript, content)) => Ok(wscript::lint(self.engine.journal(), path, content)),
             Err(error @ ScriptError::UnknownKind(_)) => Err(error),
+            // A lab hands its set-ups a machine, so they need no `BOOT`.
             Ok((Kind::Steps, _)) if is_lab_script(path) => {
                 let runner = self.step_runner().with_session(steps::NoMachineYet);
                 runner.lint_file(path, &Disk).map_err(unreadable(path))
@@ -211,12 +212,6 @@ impl Scripts {
             .provide(steps::RunLab::new(self.host()))
             .provide(steps::WatchFile::new(self.watch.clone()))
     }
-}
-
-/// A lab hands its set-ups a machine, so they need no `BOOT`.
-fn is_lab_script(path: &Path) -> bool {
-    let scripts = rigline_lab::find(folder_of(path)).map(|file| lab_scripts(&file));
-    (scripts.zip(path.canonicalize().ok())).is_some_and(|(scripts, real)| scripts.contains(&real))
 }
 
 fn read(path: &Path) -> Result<(Kind, Vec<u8>), ScriptError> {

@@ -152,9 +152,7 @@ fn helpers(outlines: &BTreeMap<&PathBuf, Outline>, scripts: &Scripts) -> BTreeSe
     let used = BTreeSet::from_iter(outlines.values().flat_map(|outline| &outline.uses));
     let tops = outlines.iter().filter(|(real, _)| !used.contains(**real));
     let mut pending = Vec::from_iter(tops.flat_map(|(_, outline)| outline.uses.clone()));
-    let folders = BTreeSet::from_iter(outlines.keys().filter_map(|real| real.parent()));
-    let lab_files = BTreeSet::from_iter(folders.into_iter().filter_map(rigline_lab::find));
-    pending.extend(lab_files.iter().flat_map(|file| lab_scripts(file)));
+    pending.extend(lab_scripts(outlines.keys().map(|real| real.as_path())));
 
     let mut helpers = BTreeSet::new();
     while let Some(helper) = pending.pop() {

@@ -1,6 +1,7 @@
 //! What a script offers and which other scripts it uses, found without running it.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{fs, io};
@@ -51,11 +52,17 @@ impl Outline {
     }
 }
 
-/// The real paths of a lab file's provisions, handlers and set-ups.
-pub(crate) fn lab_scripts(file: &Path) -> Vec<PathBuf> {
-    let report = rigline_lab::file::check(file, &rigline_lab::file::Disk);
-    let scripts = report.scripts.into_iter();
+/// The real paths of the provisions, handlers and set-ups of these scripts' labs.
+pub(super) fn lab_scripts<'a>(scripts: impl IntoIterator<Item = &'a Path>) -> Vec<PathBuf> {
+    let folders = BTreeSet::from_iter(scripts.into_iter().map(folder_of));
+    let files = BTreeSet::from_iter(folders.into_iter().filter_map(rigline_lab::find));
+    let check = |file: &PathBuf| rigline_lab::file::check(file, &rigline_lab::file::Disk).scripts;
+    let scripts = files.iter().flat_map(check);
     scripts.flat_map(|it| it.path.canonicalize()).collect()
+}
+
+pub(crate) fn is_lab_script(path: &Path) -> bool {
+    (path.canonicalize()).is_ok_and(|real| lab_scripts([path]).contains(&real))
 }
 
 fn of_steps(path: &Path, inputs: &Inputs) -> Outline {
