@@ -106,11 +106,11 @@ fn finish(child: Child) -> Result<String> {
 
 fn family_peak(pid: u32) -> f64 {
     let children = of_each_thread(pid, "children").join(" ");
-    let family = children
-        .split_whitespace()
-        .flat_map(str::parse)
-        .chain([pid]);
-    family
+    // A child that has yet to run its own program shows its parent's memory once more.
+    let command = |pid: u32| fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let own = command(pid);
+    let children = children.split_whitespace().flat_map(str::parse);
+    (children.filter(|child| command(*child) != own).chain([pid]))
         .map(|pid: u32| format!("/proc/{pid}/status"))
         .filter(|status| field(status, "Name").is_ok_and(|name| !name.starts_with("qemu")))
         .flat_map(|status| bytes_in(&status, "VmHWM"))

@@ -23,9 +23,6 @@ use crate::member::Slot;
 use crate::workspace::{self, Ground};
 use crate::{Call, Error, Event, Host, Kind, Member, Workspace, blueprint};
 
-/// How long a lab that is closing waits for its handlers.
-const HANDLER_PATIENCE: Duration = Duration::from_secs(60);
-
 /// What a lab without a file is called.
 const NAMELESS: &str = "default";
 
@@ -77,6 +74,9 @@ pub(crate) enum Plan {
 }
 
 impl Lab {
+    /// How long a lab that is going down waits for its handlers.
+    pub const HANDLER_PATIENCE: Duration = Duration::from_secs(60);
+
     /// The lab that a script runs in: a [fork](Lab::fork) of the one whose file is in or above the
     /// script's folder, else one [without a file](Lab::without_file). [`Lab::close`] it afterwards.
     pub fn for_script(script: &Path, host: Host, cancel: &Cancel) -> Result<Self, Error> {
@@ -106,9 +106,7 @@ impl Lab {
     /// one process can hold it.
     pub fn hold(file: LabFile, host: Host, cancel: &Cancel) -> Result<Self, Error> {
         let network = blueprint::declared(&file)?.network();
-        let workspace = Workspace::of(&file);
-        let _lock = workspace.lock()?;
-        let ground = Arc::new(Ground::Held { workspace, _lock });
+        let ground = Arc::new(Ground::held(&Workspace::of(&file))?);
         Shared::new(Plan::File(Arc::new(file)), network, ground, host, cancel).map(Self::of)
     }
 
@@ -232,9 +230,15 @@ impl Lab {
         self.call(path, None, cancel)
     }
 
+    /// Like [`Lab::run_script`], but an exit code that the script chooses is its result.
+    pub fn run_command(&self, path: &Path, cancel: &Cancel) -> Result<u8, Error> {
+        let call = self.new_call(path, None, cancel);
+        (self.shared.host.scripts.run_command(call)).map_err(Error::Script)
+    }
+
     /// Lets running handlers finish, and then ends every machine.
     pub fn close(&self) {
-        let _ = self.wait_for_handlers(&self.shared.cancel.deadline(HANDLER_PATIENCE));
+        let _ = self.wait_for_handlers(&self.shared.cancel.deadline(Self::HANDLER_PATIENCE));
         self.shared.close();
     }
 
@@ -286,16 +290,25 @@ impl Lab {
         event: Option<&Event>,
         cancel: &Cancel,
     ) -> Result<(), Error> {
+        let call = self.new_call(path, event, cancel);
+        self.shared.host.scripts.run(call).map_err(Error::Script)
+    }
+
+    fn new_call<'a>(
+        &'a self,
+        path: &'a Path,
+        event: Option<&'a Event>,
+        cancel: &'a Cancel,
+    ) -> Call<'a> {
         let (lab, reads) = (self.clone(), &self.shared.reads);
         reads.file(path);
-        let call = Call {
+        Call {
             path,
             lab,
             event,
             reads,
             cancel,
-        };
-        self.shared.host.scripts.run(call).map_err(Error::Script)
+        }
     }
 
     fn machine_of_kind(&self, name: &str, kind: Kind) -> Result<Member, Error> {

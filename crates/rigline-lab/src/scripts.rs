@@ -17,6 +17,11 @@ pub trait ScriptRunner: Send + Sync {
     /// Runs a script to its end. What it prints goes to [`Lab::journal`].
     fn run(&self, call: Call<'_>) -> Result<(), Box<Diagnostic>>;
 
+    /// Like [`ScriptRunner::run`], but an exit code that the script chooses is no error.
+    fn run_command(&self, call: Call<'_>) -> Result<u8, Box<Diagnostic>> {
+        self.run(call).map(|()| 0)
+    }
+
     /// The value that a variable, by the name given to [`Reads::variable`], would have now.
     fn variable(&self, name: &str) -> Option<String> {
         std::env::var(name).ok()

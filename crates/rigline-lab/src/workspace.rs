@@ -15,6 +15,7 @@ use std::sync::OnceLock;
 
 use rigline_cache::Key;
 use rigline_labfile::LabFile;
+use rigline_machine::Anchor;
 use tempfile::TempDir;
 
 use crate::Error;
@@ -112,7 +113,7 @@ impl Workspace {
 /// Where a running lab keeps its files.
 pub(crate) enum Ground {
     Held {
-        workspace: Workspace,
+        folder: Anchor,
         _lock: File,
     },
     /// Made when it is first needed.
@@ -120,22 +121,28 @@ pub(crate) enum Ground {
 }
 
 impl Ground {
+    pub fn held(workspace: &Workspace) -> Result<Self, Error> {
+        let _lock = workspace.lock()?;
+        let folder = Anchor::to(workspace.path()).map_err(Error::file(workspace.path()))?;
+        Ok(Self::Held { folder, _lock })
+    }
+
     pub fn throwaway() -> Self {
         Self::Throwaway(OnceLock::new())
     }
 
-    pub fn workspace(&self) -> Option<&Workspace> {
+    pub fn workspace(&self) -> Option<Workspace> {
         match self {
-            Self::Held { workspace, .. } => Some(workspace),
+            Self::Held { folder, .. } => Some(Workspace(folder.path())),
             Self::Throwaway(_) => None,
         }
     }
 
     /// The folder, if there is one yet.
-    pub fn existing(&self) -> Option<&Path> {
+    pub fn existing(&self) -> Option<PathBuf> {
         match self {
-            Self::Held { workspace, .. } => Some(workspace.path()),
-            Self::Throwaway(folder) => folder.get().map(TempDir::path),
+            Self::Held { folder, .. } => Some(folder.path()),
+            Self::Throwaway(folder) => folder.get().map(|it| it.path().to_owned()),
         }
     }
 
@@ -152,7 +159,7 @@ impl Ground {
             let made = TempDir::with_prefix("rigline-lab-");
             let _ = folder.set(made.map_err(Error::file(&std::env::temp_dir()))?);
         }
-        let path = part(self.existing().expect("it has been made"));
+        let path = part(&self.existing().expect("it has been made"));
         fs::create_dir_all(&path).map_err(Error::file(&path))?;
         Ok(path)
     }

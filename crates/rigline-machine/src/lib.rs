@@ -6,6 +6,7 @@
 mod accelerator;
 mod account;
 mod agent;
+mod anchor;
 mod command;
 mod engine;
 mod error;
@@ -20,6 +21,7 @@ mod vm;
 
 pub use accelerator::Acceleration;
 pub use agent::PROGRAM as AGENT_PROGRAM;
+pub use anchor::Anchor;
 pub use command::{Command, Ending, OUTPUT_LIMIT, Output, Printed, Streams};
 pub use engine::Engine;
 pub use error::{Death, Error, ErrorKind, HostError};

@@ -9,7 +9,6 @@ use rigline_report::{Event, Ndjson, Outcome, Sink, Topic};
 use serde::Serialize;
 use tempfile::SpooledTempFile;
 
-use crate::record::TIMEOUT;
 use crate::{Case, Record, Reporter, Summary};
 
 /// An attempt's events wait in memory up to this size, and then in a file with no name.
@@ -102,10 +101,8 @@ impl Reporter for SuiteNdjson {
 
     fn attempted(&mut self, case: &Case, attempt: u32, record: &Record) {
         let (id, mut lanes) = ((case.index, attempt), self.0.lock());
-        // The scheduler's own findings never went through the journal.
-        let is_ours = |kind| matches!(kind, TIMEOUT | "internal-error" | "state-stuck");
-        if let Some(problem) = record.loose.last().filter(|it| is_ours(it.kind)) {
-            let (who, error) = (Who::of(case, attempt), &problem.message);
+        if let Some(error) = &record.verdict {
+            let who = Who::of(case, attempt);
             lanes.send(id, &Line::Error { who, error }.bytes());
         }
         let end = Line::End {

@@ -26,6 +26,8 @@ pub struct Record {
     pub steps: Vec<Step>,
     /// The failures that belong to no step.
     pub loose: Vec<Diagnostic>,
+    /// The message of the problem that the scheduler found, which never went through the journal.
+    pub verdict: Option<String>,
     /// The end of what the script printed.
     pub output: String,
     /// The trace that was written of it.
@@ -43,11 +45,12 @@ pub struct Step {
     pub is_skipped: bool,
     /// Why it failed.
     pub problems: Vec<Diagnostic>,
-    has_statements: bool,
+    pub(crate) has_statements: bool,
+    pub(crate) has_skips: bool,
 }
 
 impl Record {
-    /// Why it failed. A time limit comes first, since it caused the interruption that follows.
+    /// Why it failed. A time limit comes first, since it says the most.
     pub fn problems(&self) -> Vec<&Diagnostic> {
         let in_steps = self.steps.iter().flat_map(|step| &step.problems);
         let mut problems = Vec::from_iter(in_steps.chain(&self.loose));
@@ -70,28 +73,36 @@ struct Draft {
     output: String,
     dropped_bytes: usize,
     problem_count: usize,
+    /// Why the test was stopped, until the failure that this causes has been heard.
+    cause: Option<Diagnostic>,
+    verdict: Option<String>,
 }
 
 impl Recorder {
-    /// `verdict` is a failure that the scheduler found, and not the test.
-    pub fn finish(&self, ran: Ran, duration: Duration, verdict: Option<Diagnostic>) -> Record {
+    /// The scheduler has found the test to fail. If it still reports a failure, the two are one.
+    pub fn condemn(&self, cause: Diagnostic) {
+        let mut draft = self.0.lock();
+        draft.verdict = Some(cause.message.clone());
+        draft.cause = Some(cause);
+    }
+
+    pub fn finish(&self, ran: Ran, duration: Duration) -> Record {
         let mut draft = std::mem::take(&mut *self.0.lock());
         draft.trim_output();
         if draft.dropped_bytes > 0 {
             let note = format!("… {} bytes left out\n", draft.dropped_bytes);
             draft.output.insert_str(0, &note);
         }
+        draft.loose.extend(draft.cause);
         let mut record = Record {
             outcome: ran.outcome,
             duration,
             steps: draft.steps,
             loose: draft.loose,
+            verdict: draft.verdict,
             output: draft.output,
             trace: ran.trace,
         };
-        // It points at whatever it interrupted.
-        let location = (record.problems().last()).and_then(|problem| problem.location.clone());
-        (record.loose).extend(verdict.map(|it| Diagnostic { location, ..it }));
         if !record.outcome.is_ok() && record.problems().is_empty() {
             let message = "The script ended with a failing exit code.";
             record.loose.push(Diagnostic::new("script-failed", message));
@@ -116,7 +127,8 @@ impl Sink for Recorder {
             Event::ParseDiagnostic { diagnostic } | Event::RunDiagnostic { diagnostic }
                 if draft.loose.len() < MOST_PROBLEMS =>
             {
-                draft.loose.push(diagnostic.clone());
+                let problem = draft.with_cause(diagnostic);
+                draft.loose.push(problem);
             }
             Event::Output { text } => {
                 draft.output += text;
@@ -131,6 +143,12 @@ impl Sink for Recorder {
 
 impl Draft {
     fn statement(&mut self, result: &StatementResult) {
+        let is_stop = self.cause.is_some();
+        let failures = result
+            .diagnostics
+            .iter()
+            .filter(|_| result.verdict == Verdict::Failed);
+        let problems = Vec::from_iter(failures.map(|problem| self.with_cause(problem)));
         if self.steps.is_empty() {
             self.steps.push(Step::default());
         }
@@ -139,10 +157,28 @@ impl Draft {
         step.is_skipped =
             result.verdict == Verdict::Skipped && (step.is_skipped || !step.has_statements);
         step.has_statements = true;
+        step.has_skips |= result.verdict == Verdict::Skipped;
         let has_room = self.problem_count < MOST_PROBLEMS || step.problems.is_empty();
-        if result.verdict == Verdict::Failed && has_room {
-            step.problems.extend_from_slice(&result.diagnostics);
-            self.problem_count += result.diagnostics.len();
+        if has_room || is_stop {
+            self.problem_count += problems.len();
+            step.problems.extend(problems);
+        }
+    }
+
+    /// The first failure after a stop is reported as its cause, with its own place and evidence.
+    fn with_cause(&mut self, problem: &Diagnostic) -> Diagnostic {
+        let Some(cause) = self.cause.take() else {
+            return problem.clone();
+        };
+        let merged = Diagnostic {
+            kind: cause.kind,
+            message: cause.message,
+            hint: cause.hint,
+            ..problem.clone()
+        };
+        match problem.kind {
+            "state-interrupted" => merged,
+            _ => merged.attach("stopped with", &problem.message),
         }
     }
 

@@ -15,7 +15,12 @@ impl Selection {
     /// Whether the test of this name is wanted.
     pub fn matches(&self, name: &str) -> bool {
         let has = |part: &String| name.contains(part);
-        (self.filters.is_empty() || self.filters.iter().any(has)) && !self.skips.iter().any(has)
+        (self.filters.is_empty() || self.filters.iter().any(has)) && !self.skips(name)
+    }
+
+    /// Whether this name is expressly left out.
+    pub fn skips(&self, name: &str) -> bool {
+        self.skips.iter().any(|part| name.contains(part))
     }
 }
 

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use rigline_report::{Diagnostic, Journal, Outcome};
 use rigline_trace::Trace;
 
-pub use find::{FindError, Found, find};
+pub use find::{FindError, Found, find, find_for};
 pub use rigline_suite::*;
 
 use crate::wscript::{self, SetupSlot};
@@ -59,7 +59,8 @@ impl ScriptTests {
 
     fn run_with(&self, scripts: &Scripts, test: &Test) -> Outcome {
         let file = &test.file;
-        match &test.function {
+        let function = test.function.as_deref();
+        match function.or_else(|| wscript::entry_of_whole(file)) {
             Some(name) => wscript::run_test(scripts, file, name, &self.setup_of(file)),
             None => scripts.run(file).unwrap_or_else(|error| {
                 let problem = Diagnostic::new("resolve-file", error.to_string());

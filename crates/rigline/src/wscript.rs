@@ -26,12 +26,12 @@ use rigline_steps::{Disk, Inputs, Loader};
 use rigline_wscript::{Host, Severity};
 
 pub(crate) use setup::WscriptSetup;
-pub(crate) use suite::{SetupSlot, outline, run_test};
+pub(crate) use suite::{SetupSlot, entry_of_whole, outline, run_test};
 
 use self::context::{BOOT_FAILED, Context};
 use self::environment::{Environment, given_variable};
 use self::places::Places;
-use self::script::{Script, failure, with_vmlab};
+use self::script::{Script, failure_of, with_vmlab};
 use crate::{Cancel, Ended, Scripts};
 
 /// Runs and checks the scripts of a lab.
@@ -57,6 +57,14 @@ impl Wscript {
     }
 
     fn call(&self, call: Call<'_>, setting_up: Option<Member>) -> Result<(), Box<Diagnostic>> {
+        let path = call.path.display();
+        match self.exit_code(call, setting_up)? {
+            0 => Ok(()),
+            code => Err(failure_of(path, format_args!("it exited with code {code}")).into()),
+        }
+    }
+
+    fn exit_code(&self, call: Call<'_>, setting_up: Option<Member>) -> Result<u8, Box<Diagnostic>> {
         let Call {
             path,
             lab,
@@ -74,10 +82,7 @@ impl Wscript {
         let cx = Arc::new(Context { setting_up, ..cx });
         let script = compile(&cx, entry).map_err(|mut problems| problems.remove(0))?;
         script.record_files(path, reads);
-        match script.call(&cx, event, Some(&lab))? {
-            0 => Ok(()),
-            code => Err(failure(&cx, format_args!("it exited with code {code}")).into()),
-        }
+        Ok(script.call(&cx, event, Some(&lab))?)
     }
 }
 
@@ -90,6 +95,10 @@ impl ScriptRunner for Wscript {
 
     fn run(&self, call: Call<'_>) -> Result<(), Box<Diagnostic>> {
         self.call(call, None)
+    }
+
+    fn run_command(&self, call: Call<'_>) -> Result<u8, Box<Diagnostic>> {
+        self.exit_code(call, None)
     }
 
     fn variable(&self, name: &str) -> Option<String> {

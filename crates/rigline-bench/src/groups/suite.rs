@@ -9,15 +9,16 @@ use super::Group;
 use super::fork::answering;
 use crate::process::{self, Watched};
 use crate::series::{Series, Unit, time};
-use crate::table::Target::Ratio;
+use crate::table::Target::{AtMost, Ratio};
 use crate::{Bench, Table};
 
 pub const GROUP: Group = Group {
     name: "suite",
-    needs: &[],
+    needs: &["debian chromium"],
     run: |bench, table| {
         against_bare_boots(bench, table)?;
-        recording(bench, table)
+        recording(bench, table)?;
+        opening(bench, table)
     },
 };
 
@@ -28,6 +29,11 @@ pub const LARGE_GROUP: Group = Group {
 };
 
 const TESTS: u32 = 200;
+
+/// The benchmark is root in a namespace with no network, where Chromium's sandbox does not start.
+const CHROMIUM_FLAGS: &str = "--headless --no-sandbox --disable-gpu --no-first-run \
+    --disable-background-networking --disable-component-update --no-proxy-server \
+    --window-size=1280,800 --user-data-dir=profile --screenshot=page.png --dump-dom";
 
 fn against_bare_boots(bench: &Bench, table: &mut Table) -> Result<()> {
     let (jobs, initramfs) = (usual_jobs().get(), bench.initramfs("bare")?);
@@ -66,6 +72,40 @@ fn recording(bench: &Bench, table: &mut Table) -> Result<()> {
     let row = table.row("100 commands, recorded for a trace", &recorded);
     row.against("not recorded", &plain)
         .target(Ratio(1.0 / 1.05));
+    Ok(())
+}
+
+/// From Chromium's start until it has drawn the page and ended.
+fn opening(bench: &Bench, table: &mut Table) -> Result<()> {
+    let steps = "LOCAL\nREPEAT 5000 AS @i\nEXEC \"seq {{i}} $(({{i}} + 20))\"\n\
+        EXPECT Stdout CONTAINS \"{{i}}\"\nEND\n";
+    for (name, text) in [("long", steps), ("short", "LOCAL\n")] {
+        let mut run = bench.script(&format!("{name}.rig"), text)?;
+        process::output(run.arg(format!("--trace={name}.html")))?;
+    }
+    let open = |page: &str, total: &str| {
+        let mut chromium = bench.command("chromium");
+        chromium
+            .args(CHROMIUM_FLAGS.split(' '))
+            .env("HOME", bench.path(""));
+        let shown = process::output(chromium.arg(bench.path(page)))?;
+        ensure!(
+            shown.contains(&format!(">{total} in ")),
+            "the page did not open"
+        );
+        Ok(())
+    };
+    let [mut long, mut short] = Series::several(Unit::Seconds);
+    for _ in 0..5 {
+        short.sample(|| time(|| open("short.html", "1 step")));
+        long.sample(|| time(|| open("long.html", "10,001 steps")));
+    }
+    let row = table.row(
+        "Opening a trace of 10,000 steps, with Chromium's start",
+        &long,
+    );
+    row.against("one of a single step", &short)
+        .target(AtMost(2.0));
     Ok(())
 }
 

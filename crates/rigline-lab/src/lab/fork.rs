@@ -125,7 +125,7 @@ impl Lab {
                 let config = serde_json::to_vec(&model.network().config())?;
                 fs::write(folder.join(NETWORK), config)?;
                 if let Some(ground) = self.shared.ground.existing() {
-                    reads.forget(ground);
+                    reads.forget(&ground);
                     copy_tree(&ground.join(VOLUMES), &folder.join(VOLUMES))?;
                 }
                 Ok(())

@@ -26,7 +26,7 @@ pub(super) use swap::replace_folder;
 
 use super::disks::Overlays;
 use super::plan::Plan;
-use crate::{ErrorKind, HostError};
+use crate::{Anchor, ErrorKind, HostError};
 
 /// The version of every file in a home. A release reads its own and all earlier ones.
 const FORMAT: u32 = 1;
@@ -37,7 +37,7 @@ const SNAPSHOTS: &str = "snapshots";
 pub(super) const BASE: &str = "base";
 
 pub(super) struct Home {
-    folder: PathBuf,
+    folder: Anchor,
     /// The board as QEMU names it for good, such as `pc-q35-7.2`.
     pub board: String,
 }
@@ -77,16 +77,16 @@ impl Home {
         };
         Ok(Self {
             board: open().map_err(unusable(folder))?,
-            folder: folder.to_owned(),
+            folder: Anchor::to(folder).map_err(unusable(folder))?,
         })
     }
 
     /// The overlays that the guest writes to. A drive that has none yet gets an empty one.
     pub fn overlays(&self, plan: &Plan) -> Result<Overlays, HostError> {
         let open = |name: &str, size| {
-            let path = overlay_in(&self.folder.join(DISKS), name);
+            let path = overlay_in(&self.folder.path().join(DISKS), name);
             if !path.exists() {
-                fs::create_dir_all(self.folder.join(DISKS))?;
+                fs::create_dir_all(self.folder.path().join(DISKS))?;
                 swap::replace_file(&path, |file| rigline_image::write_overlay(file, size))?;
             }
             File::options().read(true).write(true).open(path)
@@ -97,14 +97,16 @@ impl Home {
             top.map(|file| file.map(Arc::new)).collect()
         });
         let overlays: io::Result<_> = overlays.collect();
-        overlays.map(Overlays).map_err(unusable(&self.folder))
+        overlays
+            .map(Overlays)
+            .map_err(unusable(&self.folder.path()))
     }
 
     /// Writes the first disk, with all its layers, as one qcow2 file. The machine must be off.
     pub fn export_root(&self, plan: &Plan, target: &Path) -> Result<(), ErrorKind> {
         let name = super::plan::ROOT;
-        let layers = plan.media.kept_layers(&self.folder, name)?;
-        let top = (overlay_in(&self.folder.join(DISKS), name), true);
+        let layers = plan.media.kept_layers(&self.folder.path(), name)?;
+        let top = (overlay_in(&self.folder.path().join(DISKS), name), true);
         let layer = |below: Value, (path, is_qcow2): (PathBuf, bool)| {
             let file = json!({"driver": "file", "filename": path.to_string_lossy()});
             match is_qcow2 {

@@ -13,9 +13,9 @@ use rigline_cache::Entry;
 use rigline_wait::{Cancel, Deadline};
 
 use super::base::FORK_PATIENCE;
-use super::{Role, Vm};
+use super::{Cabling, Role, Vm};
 use crate::machine::Backend;
-use crate::{Engine, ErrorKind, Spec, State};
+use crate::{Container, Engine, ErrorKind, Net, Spec, State};
 
 /// How many kinds of machine are remembered.
 const HISTORY: usize = 32;
@@ -32,8 +32,8 @@ struct Stock {
     forks: VecDeque<(Kind, Receiver<Backend>)>,
 }
 
-/// A base's name and a machine's.
-type Kind = (String, Option<String>);
+/// A base's name, a machine's, and what a container's commands start with.
+type Kind = (String, Option<String>, Option<Container>);
 
 impl Spares {
     /// Sets how many may wait. It is none at first.
@@ -64,19 +64,20 @@ impl Spares {
 }
 
 impl Vm {
-    /// Starts a machine through the engine's spares, if it can have one. A network, a share and a
-    /// container's process belong to one run, and would not wait.
+    /// Starts a machine through the engine's spares, if it can have one. A spare must touch nothing
+    /// before its run does, so it has no way out, no port or folder of the host's, and no process
+    /// that a container would start.
     pub fn start_from_stock(
         engine: &Engine,
         spec: &Spec,
         deadline: &Deadline,
     ) -> Result<Option<Backend>, ErrorKind> {
-        let is_plain = matches!(spec.net, crate::Net::Off)
+        let can_wait = matches!(spec.net, Net::Off | Net::Closed)
             && spec.forwards.is_empty()
             && spec.shares.is_empty()
-            && spec.container.is_none()
+            && spec.container.as_ref().is_none_or(|it| it.is_idle)
             && spec.has_agent();
-        let Some(spares) = Weak::upgrade(&engine.spares).filter(|_| is_plain) else {
+        let Some(spares) = Weak::upgrade(&engine.spares).filter(|_| can_wait) else {
             return Ok(None);
         };
         let vm = Self::describe(engine, spec, engine.acceleration(deadline)?, deadline)?;
@@ -92,7 +93,8 @@ impl Vm {
             });
             fork
         };
-        if let Some(fork) = spares.exchange((base.name(), spec.name.clone()), order) {
+        let kind = (base.name(), spec.name.clone(), spec.container.clone());
+        if let Some(fork) = spares.exchange(kind, order) {
             let patiently = deadline.cancel().deadline(FORK_PATIENCE);
             loop {
                 match fork.recv_timeout(patiently.slice()?) {
@@ -108,7 +110,8 @@ impl Vm {
 
     fn fork_like(&self, base: &Arc<Entry>, cancel: &Cancel) -> Option<Backend> {
         let name = self.plan.spec.name.as_deref();
-        let vm = Self::new(&self.engine, &self.plan, None, name, Role::Ordinary);
+        let cabling = Cabling::of(&self.plan.spec).ok()?;
+        let vm = Self::new(&self.engine, &self.plan, cabling, name, Role::Ordinary);
         let backend = Backend::Vm(Arc::clone(&vm));
         let forked = vm.fork_entry(base, &cancel.deadline(FORK_PATIENCE));
         forked.ok().map(|()| backend)

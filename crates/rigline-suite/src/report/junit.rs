@@ -8,7 +8,7 @@ use std::time::Duration;
 use rigline_report::{Diagnostic, Outcome, inert};
 
 use super::{Format, NOT_RUN, Parts, with_evidence};
-use crate::{Finished, Record, Summary};
+use crate::{Finished, Record, Step, Summary};
 
 pub(super) struct Junit {
     tool: &'static str,
@@ -106,8 +106,11 @@ fn cases(record: &Record, whole: &str, counts: &mut Counts) -> Vec<TestCase> {
         body: verdict(problems, is_skipped, counts),
     };
     let steps = record.steps.iter();
+    // The step in which the whole was cut short has not passed either.
+    let is_skipped =
+        |step: &Step| step.is_skipped || (step.has_skips && record.outcome == Outcome::Skipped);
     let mut cases = Vec::from_iter(
-        steps.map(|step| case(&step.label, step.duration, &step.problems, step.is_skipped)),
+        steps.map(|step| case(&step.label, step.duration, &step.problems, is_skipped(step))),
     );
     if cases.is_empty() || !record.loose.is_empty() {
         let time = (record.duration).saturating_sub(cases.iter().map(|it| it.time).sum());

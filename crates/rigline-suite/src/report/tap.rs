@@ -24,6 +24,14 @@ impl Format for Tap {
             (_, Some(flake)) => format!("{point}\n{}", block(flake, "flaky")),
             (Some(record), _) => match record.outcome {
                 Outcome::Passed => format!("{point}\n"),
+                Outcome::Skipped
+                    if record
+                        .steps
+                        .iter()
+                        .any(|it| it.has_statements && !it.is_skipped) =>
+                {
+                    format!("{point} # SKIP a requirement is not met\n")
+                }
                 Outcome::Skipped => format!("{point} # SKIP all statements skipped\n"),
                 other => format!("not {point}\n{}", block(record, &format!("{other:?}"))),
             },

@@ -26,7 +26,7 @@ pub(super) struct Worker {
     /// `None` inside means that the runner broke down.
     result: Arc<OnceLock<Option<Ran>>>,
     stage: Stage,
-    exceeded: Option<Duration>,
+    has_timed_out: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ impl Worker {
             start: Instant::now(),
             result,
             stage: Stage::Running,
-            exceeded: None,
+            has_timed_out: false,
         }
     }
 
@@ -99,8 +99,12 @@ impl Worker {
         }
         let now = Instant::now();
         match self.stage {
-            Stage::Running if schedule.timeout.is_some_and(|it| now - self.start >= it) => {
-                self.exceeded = schedule.timeout;
+            Stage::Running
+                if let Some(limit) = schedule.timeout.filter(|it| now - self.start >= *it) =>
+            {
+                let problem = Diagnostic::new(TIMEOUT, format!("Timed out after {limit:?}."));
+                (self.recorder).condemn(problem.hint("--timeout sets the limit for each test."));
+                self.has_timed_out = true;
                 self.stop(schedule.grace);
             }
             Stage::CleaningUp { until } if now >= until => self.stop(schedule.grace),
@@ -113,23 +117,23 @@ impl Worker {
     /// The test, with this attempt added.
     pub fn conclude(mut self, reporters: &mut [Box<dyn Reporter>]) -> Finished {
         let broken = |kind, message: &str| {
-            let problem = Diagnostic::new(kind, message);
-            (Ran::from(Outcome::Failed), Some(problem))
+            if !self.has_timed_out {
+                self.recorder.condemn(Diagnostic::new(kind, message));
+            }
+            Ran::from(Outcome::Failed)
         };
-        let (mut ran, mut verdict) = match self.result.get() {
-            Some(Some(ran)) => (ran.clone(), None),
+        let mut ran = match self.result.get() {
+            Some(Some(ran)) => ran.clone(),
             Some(None) => broken(
                 "internal-error",
                 "rigline itself broke down in this test. Please report it, with what stderr shows.",
             ),
             None => broken("state-stuck", "The test did not stop, and was left behind."),
         };
-        if let Some(limit) = self.exceeded {
-            let problem = Diagnostic::new(TIMEOUT, format!("Timed out after {limit:?}."));
-            verdict = Some(problem.hint("--timeout sets the limit for each test."));
+        if self.has_timed_out {
             ran.outcome = Outcome::Timeout;
         }
-        let record = self.recorder.finish(ran, self.start.elapsed(), verdict);
+        let record = self.recorder.finish(ran, self.start.elapsed());
         let number = self.test.attempts.len() as u32 + 1;
         (reporters.iter_mut()).for_each(|it| it.attempted(&self.test.case, number, &record));
         self.test.attempts.push(record);

@@ -200,7 +200,7 @@ impl LabCommand {
             Self::Status(status) => status.serve(&seat),
             Self::Dns => status::dns(&seat),
             Self::Logs(logs) => logs.serve(&seat)?,
-            Self::Script { file } => power::script(&seat, &file)?,
+            Self::Script { file } => return power::script(&seat, &file),
             Self::Cp(copy) => copy.serve(&seat)?,
             Self::Snapshot(snapshot) => snapshot.serve(&seat)?,
             Self::Vm(vm) => return vm.serve(seat),

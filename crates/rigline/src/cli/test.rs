@@ -1,6 +1,8 @@
 //! `rigline test`.
 
-use std::io;
+mod rerun;
+
+use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,31 +10,15 @@ use std::time::Duration;
 
 use clap::Args;
 use rigline::report::{Format, Json, inert};
-use rigline::steps::Name;
 use rigline::suite::{
     self, Detail, Report, ReportTarget, Reporter, Schedule, ScriptTests, Selection, Shard,
     SuiteConsole, SuiteNdjson, Traces,
 };
 use rigline::{Engine, Spec};
 
+use self::rerun::rerun;
 use super::run::{Common, LineFlags};
 use super::{Failure, debug, interrupt, say};
-
-/// The flags that shape a test's result, and so are in the command that runs it again.
-const REPEATED_FLAGS: &[&str] = &[
-    "--var",
-    "--env-prefix",
-    "--env-file",
-    "--seed",
-    "--now",
-    "--mode",
-    "--timeout",
-    "--program",
-    "--on",
-    "--error-pattern",
-    "--break-key",
-    "--run-command",
-];
 
 #[derive(Args)]
 pub struct Test {
@@ -90,11 +76,21 @@ impl Test {
         let mut scripts = self.common.scripts(Format::ConsoleOnStderr)?;
         scripts.lines = self.lines.options();
         scripts.on_failure = self.debug.then_some(debug::open_shell);
-        let found = suite::find(&self.paths, &scripts).map_err(Failure::usage)?;
         let selection = Selection {
             filters: self.filter,
             skips: self.skip,
         };
+        let found = suite::find_for(&selection, &self.paths, &scripts).map_err(Failure::usage)?;
+        for file in found.serving.iter().map(|file| file.to_string_lossy()) {
+            if selection.matches(&file) {
+                let why = "another script or the lab uses it; name it alone to run it";
+                let _ = writeln!(
+                    io::stderr(),
+                    "rigline: {} is left out, since {why}",
+                    inert(&file)
+                );
+            }
+        }
         let mut tests = select(found.tests, &selection, self.shard)?;
         if self.list {
             tests.iter().for_each(|test| list(test, json));
@@ -121,6 +117,7 @@ impl Test {
             interrupt: interrupt::on_signals(),
             ..Schedule::default()
         };
+        limit_heaps(schedule.jobs);
         if schedule.timeout.is_some() && found.uses_default_guest {
             // No test's time goes to building the base. If that fails, each test says why.
             let deadline = schedule.interrupt.deadline(Engine::BOOT_TIMEOUT);
@@ -134,6 +131,16 @@ impl Test {
         let runner = ScriptTests::new(scripts, schedule.jobs, traces);
         let summary = schedule.run(tests, Arc::new(runner), &mut reporters);
         Ok(summary.map_err(Failure::other)?.outcome().exit_code())
+    }
+}
+
+/// glibc gives threads up to eight heaps a core, and each keeps the most that it ever held. Every
+/// machine brings new threads, so over a long suite all of those heaps would fill up.
+fn limit_heaps(jobs: NonZeroUsize) {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes two integers, and locks what it changes.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, jobs.get().try_into().unwrap_or(0));
     }
 }
 
@@ -206,43 +213,4 @@ fn reporters(
         reporters.push(Box::new(report.map_err(Failure::usage)?));
     }
     Ok(reporters)
-}
-
-/// The command that runs one test as this run did, without any secret.
-fn rerun(test: &suite::Test) -> String {
-    let name = test.name();
-    let lead = if name.starts_with('-') { "./" } else { "" };
-    let mut words = vec![
-        "rigline".to_owned(),
-        "test".to_owned(),
-        format!("{lead}{name}"),
-    ];
-    let secrets = rigline::report::Journal::default();
-    let mut arguments = std::env::args_os().map(|it| it.to_string_lossy().into_owned());
-    while let Some(argument) = arguments.next() {
-        let (flag, value) = match argument.split_once('=') {
-            Some((flag, value)) => (flag, Some(value.to_owned())),
-            None => (&*argument, None),
-        };
-        if REPEATED_FLAGS.contains(&flag) {
-            let value = value.or_else(|| arguments.next()).unwrap_or_default();
-            let value = match value.split_once('=') {
-                Some((name, secret)) if Name::new(name).is_secret() => {
-                    secrets.mask(secret);
-                    format!("{name}=***")
-                }
-                _ => value,
-            };
-            words.extend([flag.to_owned(), value]);
-        }
-    }
-    Vec::from_iter(words.iter().map(|word| quoted(&secrets.redact(word)))).join(" ")
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain = |character: char| character.is_alphanumeric() || "_-./:=@+,".contains(character);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

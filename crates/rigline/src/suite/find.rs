@@ -1,19 +1,23 @@
 //! From files, folders and globs to the tests in them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use rigline_report::did_you_mean;
-use rigline_suite::Test;
+use rigline_suite::{Selection, Test};
 
 use super::outline::{Outline, lab_scripts};
 use crate::{Kind, ScriptError, Scripts};
 
 /// The tests that some paths lead to.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Found {
     /// Sorted by path, whatever the case, and then as they stand in their file.
     pub tests: Vec<Test>,
+    /// The scripts that were given by name, and are left out because they serve another.
+    pub serving: Vec<PathBuf>,
     /// Whether one of them looks as if it boots the default guest.
     pub uses_default_guest: bool,
 }
@@ -53,60 +57,68 @@ struct Candidate {
 /// Each path is a file, a folder, a glob or `FILE::FUNCTION`. A script that another of them or a
 /// lab file uses is no test, even if a shell has put its name on the command line.
 pub fn find(paths: &[PathBuf], scripts: &Scripts) -> Result<Found, FindError> {
+    find_for(&Selection::default(), paths, scripts)
+}
+
+/// Like [`find`], but a named script that can run on its own is a test if `selection` skips all
+/// that use it. It is for the caller to filter the tests.
+pub fn find_for(
+    selection: &Selection,
+    paths: &[PathBuf],
+    scripts: &Scripts,
+) -> Result<Found, FindError> {
     let candidates = candidates(paths)?;
     let mut outlines = BTreeMap::new();
     for (real, candidate) in &candidates {
         outlines.insert(real, Outline::of(&candidate.path, scripts));
     }
-    let helpers = helpers(&outlines, scripts);
-    let mut candidates = Vec::from_iter(&candidates);
-    candidates.sort_by_cached_key(|(real, _)| real.to_string_lossy().to_lowercase());
+    let is_skipped = |real: &Path| selection.skips(&candidates[real].path.to_string_lossy());
+    let used = helpers(&outlines, |_| true, scripts);
+    let needed = helpers(&outlines, |real| !is_skipped(real), scripts);
+    let mut sorted = Vec::from_iter(&candidates);
+    sorted.sort_by_cached_key(|(real, _)| real.to_string_lossy().to_lowercase());
 
-    let (mut tests, mut uses_default_guest) = (Vec::new(), false);
-    for (real, candidate) in candidates {
+    let mut found = Found::default();
+    for (real, candidate) in sorted {
         let outline = &outlines[real];
-        let test = |function: Option<&String>| Test {
-            file: candidate.path.clone(),
-            function: function.cloned(),
-            is_serial: (candidate.path.extension())
-                .is_some_and(|it| it.eq_ignore_ascii_case("visc")),
-        };
         check_functions(candidate, outline)?;
-        let is_wanted = |name: &&String| candidate.is_whole || candidate.functions.contains(*name);
-        let count = tests.len();
-        tests.extend(
-            outline
-                .functions
-                .iter()
-                .filter(is_wanted)
-                .map(Some)
-                .map(test),
-        );
         // A script that is named alone is run, so that it says what is wrong with it.
         let is_alone = candidate.is_named && paths.len() == 1;
-        if outline.functions.is_empty() && (is_alone || (outline.runs && !helpers.contains(real))) {
-            tests.push(test(None));
+        let is_set_free = candidate.is_named && !outline.is_broken && !needed.contains(real);
+        let serves = used.contains(real) && !is_alone && !is_set_free;
+        // A module's functions may be called from anywhere.
+        let may_be_called =
+            used.contains(real) || (outline.is_module && outline.functions.is_empty());
+        let misnamed = outline.misnamed.iter().filter(|_| !may_be_called);
+        let mut functions = Vec::from_iter(outline.functions.iter().chain(misnamed).map(Some));
+        if functions.is_empty() && serves {
+            (found.serving).extend(candidate.is_named.then(|| candidate.path.clone()));
+        } else if functions.is_empty() && (is_alone || !outline.is_module) {
+            functions.push(None);
         }
-        uses_default_guest |= outline.uses_default_guest && tests.len() > count;
+        let is_wanted = |name: &String| candidate.is_whole || candidate.functions.contains(name);
+        functions.retain(|function| function.is_none_or(is_wanted));
+        found.uses_default_guest |= outline.uses_default_guest && !functions.is_empty();
+        found
+            .tests
+            .extend(functions.into_iter().map(|function| Test {
+                file: candidate.path.clone(),
+                function: function.cloned(),
+                is_serial:
+                    (candidate.path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("visc")),
+            }));
     }
-    Ok(Found {
-        tests,
-        uses_default_guest,
-    })
+    Ok(found)
 }
 
 /// By their real paths, so that each file comes once.
 fn candidates(paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Candidate>, FindError> {
     let mut candidates = BTreeMap::<_, Candidate>::new();
     for given in paths {
-        let text = given.to_string_lossy();
-        let (path, function) = match text.rsplit_once("::").filter(|_| !given.exists()) {
-            Some((file, function)) => (Path::new(file), Some(function)),
-            None => (given.as_path(), None),
-        };
+        let (path, function) = split_function(given);
         let files = expand(path)?;
         if files.is_empty() {
-            return Err(FindError::Nothing(text.into_owned()));
+            return Err(FindError::Nothing(given.display().to_string()));
         }
         for file in files {
             let real = file
@@ -115,7 +127,7 @@ fn candidates(paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Candidate>, FindErr
             let candidate = candidates.entry(real).or_default();
             candidate.is_named |= file == path;
             candidate.is_whole |= function.is_none();
-            candidate.functions.extend(function.map(str::to_owned));
+            candidate.functions.extend(function.clone());
             if candidate.path.as_os_str().is_empty() {
                 let parts = file.components();
                 candidate.path = parts.filter(|part| *part != Component::CurDir).collect();
@@ -123,6 +135,20 @@ fn candidates(paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Candidate>, FindErr
         }
     }
     Ok(candidates)
+}
+
+fn split_function(given: &Path) -> (&Path, Option<String>) {
+    let bytes = given.as_os_str().as_bytes();
+    match bytes.windows(2).rposition(|pair| pair == b"::") {
+        Some(at) if !given.exists() => {
+            let function = String::from_utf8_lossy(&bytes[at + 2..]);
+            (
+                OsStr::from_bytes(&bytes[..at]).as_ref(),
+                Some(function.into()),
+            )
+        }
+        _ => (given, None),
+    }
 }
 
 fn expand(path: &Path) -> Result<Vec<PathBuf>, ScriptError> {
@@ -146,11 +172,17 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>, ScriptError> {
     Ok(scripts)
 }
 
-/// The scripts that are used by a lab file, or by a script that nothing uses. Scripts that only
-/// include each other thus stay tests, and fail.
-fn helpers(outlines: &BTreeMap<&PathBuf, Outline>, scripts: &Scripts) -> BTreeSet<PathBuf> {
+/// The scripts that are used by a lab file, or by a script that `counts` and that nothing uses.
+/// Scripts that only include each other thus stay tests, and fail.
+fn helpers(
+    outlines: &BTreeMap<&PathBuf, Outline>,
+    counts: impl Fn(&Path) -> bool,
+    scripts: &Scripts,
+) -> BTreeSet<PathBuf> {
     let used = BTreeSet::from_iter(outlines.values().flat_map(|outline| &outline.uses));
-    let tops = outlines.iter().filter(|(real, _)| !used.contains(**real));
+    let tops = outlines
+        .iter()
+        .filter(|(real, _)| !used.contains(**real) && counts(real));
     let mut pending = Vec::from_iter(tops.flat_map(|(_, outline)| outline.uses.clone()));
     pending.extend(lab_scripts(outlines.keys().map(|real| real.as_path())));
 
@@ -166,7 +198,8 @@ fn helpers(outlines: &BTreeMap<&PathBuf, Outline>, scripts: &Scripts) -> BTreeSe
 /// A script that does not compile has no known functions, and is reported when it runs.
 fn check_functions(candidate: &Candidate, outline: &Outline) -> Result<(), FindError> {
     let mut asked = candidate.functions.iter();
-    match asked.find(|name| !outline.is_broken && !outline.functions.contains(name)) {
+    let is_known = |name| outline.functions.contains(name) || outline.misnamed.contains(name);
+    match asked.find(|name| !outline.is_broken && !is_known(*name)) {
         None => Ok(()),
         Some(function) => Err(FindError::NoFunction {
             file: candidate.path.clone(),

@@ -26,9 +26,11 @@ static ASSIGNMENT: LazyLock<Regex> =
 pub(super) struct Outline {
     /// Its test functions.
     pub functions: Vec<String>,
-    /// Whether it can run as a whole.
-    pub runs: bool,
-    /// Whether it is a wscript that does not compile.
+    /// Functions that look as if they were meant to be tests.
+    pub misnamed: Vec<String>,
+    /// Whether it is a `.wscript` with no `main`, which scripts elsewhere may import.
+    pub is_module: bool,
+    /// Whether it does not parse or compile on its own.
     pub is_broken: bool,
     /// The real paths of what it includes, imports or names as a set-up.
     pub uses: Vec<PathBuf>,
@@ -40,10 +42,7 @@ impl Outline {
         let mut outline = match Kind::of_file(path) {
             Some(Kind::Steps) => of_steps(path, &scripts.inputs),
             Some(Kind::Wscript) => of_wscript(path),
-            _ => Self {
-                runs: true,
-                ..Self::default()
-            },
+            _ => Self::default(),
         };
         let own = path.canonicalize().ok();
         let real = outline.uses.iter().flat_map(|used| used.canonicalize());
@@ -70,7 +69,7 @@ fn of_steps(path: &Path, inputs: &Inputs) -> Outline {
     let (journal, cancel) = (Journal::default(), Cancel::default());
     let runner = Runner::new(steps::language(), inputs.clone(), journal, cancel);
     // Its problems are reported when it runs.
-    let _ = runner.lint_file(path, &loader);
+    let parsed = (loader.read(path)).map(|content| runner.parse(path, content, &loader));
     let files = loader.0.take();
     let texts = files.iter().map(|(_, text)| text);
     let assignments = Vec::from_iter(texts.flat_map(|text| ASSIGNMENT.captures_iter(text)));
@@ -80,7 +79,7 @@ fn of_steps(path: &Path, inputs: &Inputs) -> Outline {
         (assigned.map(|it| it[2].to_owned())).unwrap_or(inputs.get(&hole[1]).unwrap_or_default())
     };
     let mut outline = Outline {
-        runs: true,
+        is_broken: !matches!(parsed, Ok(Ok(_))),
         ..Outline::default()
     };
     for (file, text) in &files {
@@ -96,7 +95,6 @@ fn of_steps(path: &Path, inputs: &Inputs) -> Outline {
 fn of_wscript(path: &Path) -> Outline {
     let Some(script) = wscript::outline(path) else {
         return Outline {
-            runs: true,
             is_broken: true,
             ..Outline::default()
         };
@@ -108,7 +106,8 @@ fn of_wscript(path: &Path) -> Outline {
     );
     Outline {
         functions: script.tests,
-        runs: script.has_main,
+        misnamed: script.misnamed,
+        is_module: !script.has_main && path.extension().is_some_and(|it| it == "wscript"),
         is_broken: false,
         uses,
         uses_default_guest: text.contains(".vm(") && rigline_lab::find(folder_of(path)).is_none(),

@@ -168,10 +168,11 @@ pub(super) fn with_vmlab<T>(
 }
 
 pub(super) fn failure(cx: &Context, words: impl Display) -> Diagnostic {
-    Diagnostic::new(
-        "script-failed",
-        format!("script failed: {}: {words}", cx.source.path()),
-    )
+    failure_of(cx.source.path(), words)
+}
+
+pub(super) fn failure_of(script: impl Display, words: impl Display) -> Diagnostic {
+    Diagnostic::new("script-failed", format!("script failed: {script}: {words}"))
 }
 
 /// A failure that quotes the latest error of a host call shows what that call saw.

@@ -42,6 +42,60 @@ fn every_fork_has_its_own_name_disk_and_the_right_clock() {
 }
 
 #[test]
+fn a_fork_made_ahead_has_its_set_up_and_a_network_of_its_own() {
+    let steps = r#"
+        BOOT setup="serve.rig" net=closed
+        EXEC "hostname >>/srv/name; hostname" -> @name
+        FORWARD 80 -> @port
+        LOCAL @host
+        EXEC "curl --silent --noproxy '*' http://127.0.0.1:{{port}}/name"
+        EXPECT Output = "{{name}}"
+    "#;
+    let serve = "EXEC 'mkdir -p /srv; httpd -p 80 -h /srv >/dev/null 2>&1'";
+    let sandbox = sandbox_with(&[("a.rig", steps), ("serve.rig", serve)]);
+    test(&sandbox, "a.rig --repeat 4 -j1")
+        .exits(0)
+        .shows("4/4 ok");
+    sandbox.assert_nothing_is_left();
+}
+
+#[test]
+fn a_main_gets_the_setup_that_it_does_not_call_itself() {
+    let setup = "fn setup() { println(\"setting up\") }\n";
+    let sandbox = sandbox_with(&[
+        ("a.ws", &format!("{setup}fn main() {{}}")),
+        ("b.ws", &format!("{setup}fn main() {{ setup() }}")),
+    ]);
+    for script in ["a.ws", "b.ws"] {
+        let run = test(&sandbox, &format!("{script} -v"));
+        assert_eq!(run.exits(0).stdout.matches("setting up").count(), 1);
+    }
+}
+
+#[test]
+fn a_test_function_is_judged_as_a_main_is() {
+    for (result, code) in [
+        ("int { 1 }", 1),
+        ("Result[int, string] { Ok(1) }", 0),
+        ("Result[int, string] { Err(\"no\") }", 1),
+    ] {
+        let script = format!("fn main() -> {result}\nfn test_it() -> {result}");
+        let sandbox = sandbox_with(&[("a.ws", &script)]);
+        sandbox.rigline(&["run", "a.ws"]).exits(code);
+        test(&sandbox, "a.ws").exits(code);
+    }
+}
+
+#[test]
+fn the_rerun_command_works_whatever_the_file_is_called() {
+    let line = r#"echo 'fn test_a() { assert(false) }' >"$(printf 'caf\351\n.ws')"
+        eval "$(rigline test . | sed -n 's/^ *rerun: //p')""#;
+    let run = Sandbox::new().sh(line);
+    run.exits(1)
+        .shows(r"rerun: rigline test $'caf\xe9\n.ws::test_a'");
+}
+
+#[test]
 fn a_setup_runs_once_and_again_when_what_it_read_changes() {
     let script = r#"
         use fs

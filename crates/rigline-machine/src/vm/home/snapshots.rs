@@ -34,7 +34,7 @@ struct Record {
 
 impl Home {
     pub fn snapshot_names(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.folder.join(SNAPSHOTS)).into_iter();
+        let entries = fs::read_dir(self.folder.path().join(SNAPSHOTS)).into_iter();
         let names = entries.flatten().flatten().map(|entry| entry.file_name());
         let mut names: Vec<_> = names.flat_map(|name| name.into_string()).collect();
         names.retain(|name| check_snapshot_name(name).is_ok());
@@ -43,7 +43,7 @@ impl Home {
     }
 
     pub fn delete_snapshot(&self, name: &str) -> Result<(), ErrorKind> {
-        Ok(swap::remove_folder(&self.snapshot(name)).map_err(unusable(&self.folder))?)
+        Ok(swap::remove_folder(&self.snapshot(name)).map_err(unusable(&self.folder.path()))?)
     }
 
     /// Stores the disks, and `frozen` if the machine is paused. `on_copied` lets it run again.
@@ -56,7 +56,7 @@ impl Home {
     ) -> Result<(), ErrorKind> {
         let stored = swap::replace_folder(&self.snapshot(name), |draft| {
             fs::create_dir(draft.join(DISKS))?;
-            copy_overlays(plan, &self.folder.join(DISKS), &draft.join(DISKS))?;
+            copy_overlays(plan, &self.folder.path().join(DISKS), &draft.join(DISKS))?;
             on_copied();
             let record = Record {
                 needs: frozen.is_some().then(|| needs(plan)),
@@ -69,11 +69,11 @@ impl Home {
             }
             write_record(&draft.join(RECORD), &record)
         });
-        Ok(stored.map_err(unusable(&self.folder))?)
+        Ok(stored.map_err(unusable(&self.folder.path()))?)
     }
 
     fn snapshot(&self, name: &str) -> PathBuf {
-        self.folder.join(SNAPSHOTS).join(name)
+        self.folder.path().join(SNAPSHOTS).join(name)
     }
 }
 
@@ -89,7 +89,8 @@ impl Vm {
         let record: Record = read_record(&snapshot.join(RECORD)).map_err(unusable(&snapshot))?;
         let restore_disks = || {
             let copy = |draft: &Path| copy_overlays(&self.plan, &snapshot.join(DISKS), draft);
-            swap::replace_folder(&home.folder.join(DISKS), copy).map_err(unusable(&snapshot))?;
+            swap::replace_folder(&home.folder.path().join(DISKS), copy)
+                .map_err(unusable(&snapshot))?;
             (home.overlays(&self.plan)).map(|overlays| *self.overlays.lock() = overlays)
         };
         restore_disks()?;

@@ -14,8 +14,7 @@ use super::status::Status;
 use super::{Seat, Site};
 use crate::cli::Failure;
 
-/// How long `down` stays to show what its handlers print.
-const HANDLER_PATIENCE: Duration = Duration::from_secs(60);
+/// How long `down --force` stays to show what its handlers print.
 const FORCED_HANDLER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Two `up`s at once would run each provision twice over, on top of each other.
@@ -73,10 +72,10 @@ pub fn has_changed(lab: &Lab) -> bool {
     !lab.file().is_some_and(is_current)
 }
 
-pub fn script(seat: &Seat, file: &Path) -> Result<(), Failure> {
+pub fn script(seat: &Seat, file: &Path) -> Result<u8, Failure> {
     let (lab, path) = (&seat.lab, seat.folder.join(file));
     lab.check_script(&path)?;
-    Ok(lab.run_script(&path, &seat.cancel)?)
+    Ok(lab.run_command(&path, &seat.cancel)?)
 }
 
 /// This part runs in the client, which takes the lock once the holder has gone.
@@ -108,7 +107,7 @@ pub fn stop(
     lab.down(machines, force, cancel)?;
     let patience = match force {
         true => FORCED_HANDLER_PATIENCE,
-        false => HANDLER_PATIENCE,
+        false => Lab::HANDLER_PATIENCE,
     };
     if lab.wait_for_handlers(&cancel.deadline(patience)).is_err() && !lab.is_running() {
         lab.abandon_handlers();

@@ -102,6 +102,9 @@ fn a_failed_up_leaves_nothing_running_and_a_failed_handler_harms_nothing() {
     );
     site.ok("script list.ws").shows("a running\nb running\n");
 
+    site.write("code.ws", "fn main() -> int { 7 }");
+    site.rigline(&["script", "code.ws"]).exits(7);
+
     let terminal = on_terminal(&site, "rigline shell b; echo status $?");
     expect(&terminal, "# ");
     let line = "stty size; exit 9";
@@ -165,6 +168,18 @@ fn labs_of_one_name_share_nothing_in_a_common_work_folder() {
         rigline up && rigline snapshot create kept && (cd other && rigline destroy) &&
         rigline snapshot list && rigline destroy";
     site.sh(line).exits(0).shows("a kept");
+}
+
+#[test]
+fn a_running_lab_keeps_its_snapshots_when_its_folder_is_renamed() {
+    let site = Site::new(ONE_MACHINE);
+    let line = "set -e; mkdir old; mv rigline.wcl old; cd old
+        rigline up; rigline exec a -- touch /mark; rigline snapshot create before
+        mv ../old ../new; cd ../new
+        rigline exec a -- rm /mark; rigline snapshot create after; rigline snapshot list
+        rigline snapshot restore before; rigline exec a -- test -e /mark
+        rigline destroy; test ! -e ../old";
+    site.sh(line).exits(0).shows("a after").shows("a before");
 }
 
 #[test]

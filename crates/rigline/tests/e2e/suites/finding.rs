@@ -55,7 +55,13 @@ fn nothing_passes_by_being_left_out() {
         ("circle/a.rig", "INCLUDE \"b.rig\""),
         ("circle/b.rig", "INCLUDE \"a.rig\""),
         ("empty/notes.txt", ""),
-        ("modules/a.ws", "fn helper() {}"),
+        ("misspelt/a.ws", "fn tset_a() {}"),
+        (
+            "misspelt/b.ws",
+            "fn test_a() { rest() }\nfn rest() {}\nfn Test_b() {} // Test_b()",
+        ),
+        ("modules/a.wscript", "fn helper() {}"),
+        ("nameless/a.ws", "fn check() {}"),
         (
             "unfit.ws",
             "fn test_a(n: int) {}\nfn test_b() -> bool { false }",
@@ -70,11 +76,31 @@ fn nothing_passes_by_being_left_out() {
         ("a.visc --shard 3/2", 64, "I from 1 to N"),
         ("a.visc --json --report tap", 64, "only one report"),
         ("broken", 2, "0/1 ok, 1 parse"),
+        ("misspelt", 2, "1/3 ok, 2 parse"),
+        ("misspelt/a.ws::tset_a", 2, "`tset_a` looks like a test"),
+        ("a.visc nameless", 2, "no `fn test_…` and no `fn main`"),
         ("circle", 2, "0/2 ok, 2 parse"),
         ("unfit.ws", 2, "0/2 ok, 2 parse"),
     ] {
         test(&sandbox, words).exits(code).shows(text);
     }
+}
+
+#[test]
+fn a_named_script_is_not_left_out_silently_nor_for_one_that_is_skipped() {
+    let sandbox = sandbox_with(&[
+        (
+            "a.rig",
+            "INCLUDE \"whole.rig\"\nLOCAL\nINCLUDE \"part.rig\"",
+        ),
+        ("part.rig", "EXEC \"true\""),
+        ("whole.rig", PASSES),
+    ]);
+    let run = test(&sandbox, "--list a.rig part.rig whole.rig");
+    assert_eq!(run.shows("whole.rig is left out").stdout, "a.rig\n");
+    let run = test(&sandbox, "--list a.rig part.rig whole.rig --skip a.rig");
+    assert_eq!(run.shows("part.rig is left out").stdout, "whole.rig\n");
+    test(&sandbox, "--list .").exits(0).hides("left out");
 }
 
 #[test]

@@ -63,6 +63,24 @@ fn every_kind_of_script_and_outcome_is_reported() {
 }
 
 #[test]
+fn a_timeout_is_one_problem() {
+    let sandbox = sandbox_with(&[
+        ("a.rig", "LOCAL\nTIMEOUT 60m\nEXEC \"sleep 9999\""),
+        ("b.ws", "fn test_spin() { while true {} }"),
+    ]);
+    test(&sandbox, &format!(". --timeout 1 -j2 {REPORTS}")).exits(1);
+    let read = read_back(&sandbox);
+    for problem in [
+        "Error",
+        "Error state-timeout",
+        "sarif",
+        "error state-timeout",
+    ] {
+        assert_eq!(read.matches(problem).count(), 2, "{read}");
+    }
+}
+
+#[test]
 fn hostile_output_gives_valid_inert_masked_reports() {
     let printed = r#"'printf "]]><b>&\033[2J\000\377\357\277\277\nok 9\n%s" "$(cat .key)" | tee /dev/stderr'"#;
     let steps =
