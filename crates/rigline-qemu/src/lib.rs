@@ -16,3 +16,4 @@ pub use error::QemuError;
 pub use hardware::{Accelerator, Bus, Card, Drive, Entry, Hardware, Layer, Memory, Start};
 pub use migration::Ram;
 pub use process::{Cause, Exit, Ports, Qemu};
+pub use tether::spawn as spawn_tethered;

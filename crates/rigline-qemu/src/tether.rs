@@ -34,7 +34,7 @@ fn spawner(process: Pid) -> Sender<Order> {
 }
 
 /// Starts `command` in a process group of its own, so that Ctrl-C leaves it running for clean-up.
-pub(crate) fn spawn(mut command: Command) -> io::Result<Child> {
+pub fn spawn(mut command: Command) -> io::Result<Child> {
     let parent = getpid();
     let tie = move || {
         set_parent_process_death_signal(Some(Signal::KILL))?;

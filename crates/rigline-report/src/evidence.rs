@@ -25,6 +25,15 @@ pub enum Evidence {
         /// Both ends of its standard error.
         stderr: String,
     },
+    /// An app's server was asked something.
+    Exchange {
+        /// What was asked and how it ended, such as `POST GetQuery: 200 OK in 2 ms`.
+        summary: String,
+        /// Both ends of the request's body, without its credentials.
+        request: String,
+        /// Both ends of the reply's body, without its credentials.
+        reply: String,
+    },
     /// A terminal was opened.
     Terminal {
         /// Its machine's name.

@@ -20,6 +20,9 @@ use crate::{
 /// The most characters of a value that [`Journal::quote`] puts in a sentence.
 const LONGEST_QUOTE: usize = 60;
 
+/// The most letters of a password that [`Journal::mask_password`] takes for an ordinary word.
+const LONGEST_WORD: usize = 7;
+
 /// How many bytes from each end of a command's output [`Journal::excerpt`] keeps.
 const EXCERPT_END: usize = 16 * 1024;
 
@@ -208,6 +211,20 @@ impl Journal {
     /// Shows `secret` as `***` in every later event: as it is, escaped, or wrapped over lines.
     pub fn mask(&self, secret: &str) {
         self.0.secrets.write().add(secret);
+    }
+
+    /// Shows `secret` as `***` wherever it follows `lead`.
+    pub fn mask_after(&self, lead: &str, secret: &str) {
+        self.0.secrets.write().add_after(lead, secret);
+    }
+
+    /// Like [`Journal::mask`], but not for a short word in lower case, such as `guest`. Covering
+    /// that in ordinary text would garble reports and give it away, so its user must hide it in
+    /// the places where it is a password.
+    pub fn mask_password(&self, password: &str) {
+        if password.len() > LONGEST_WORD || !password.bytes().all(|it| it.is_ascii_lowercase()) {
+            self.mask(password);
+        }
     }
 
     /// `text` with its secrets masked. Use it before cutting or encoding a text yourself.

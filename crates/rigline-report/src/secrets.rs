@@ -1,7 +1,7 @@
 //! Finds secrets in text and covers them.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
 const COVER: &str = "***";
@@ -18,14 +18,15 @@ const LONGEST_PIECE: usize = 1024;
 /// Every spelling of every secret. The set is sorted, so a search takes logarithmic time in the
 /// number of secrets.
 pub(crate) struct Secrets {
-    spellings: BTreeSet<Vec<u8>>,
+    /// Each with the length of its lead, which is no secret and stays visible.
+    spellings: BTreeMap<Vec<u8>, usize>,
     starts_one: [bool; 256],
 }
 
 impl Default for Secrets {
     fn default() -> Self {
         Self {
-            spellings: BTreeSet::new(),
+            spellings: BTreeMap::new(),
             starts_one: [false; 256],
         }
     }
@@ -42,10 +43,16 @@ impl Secrets {
         let lines = secret.lines().map(str::trim);
         let pieces = lines.filter(|line| line.len() >= SHORTEST_PIECE);
         for plain in pieces.chain([word]) {
-            self.insert(plain);
+            self.insert(plain, 0);
             for quoted in [format!("{plain:?}"), crate::Json::from(plain).to_string()] {
-                self.insert(&quoted[1..quoted.len() - 1]);
+                self.insert(&quoted[1..quoted.len() - 1], 0);
             }
+        }
+    }
+
+    pub(crate) fn add_after(&mut self, lead: &str, secret: &str) {
+        if !secret.is_empty() {
+            self.insert(&[lead, secret].concat(), lead.len());
         }
     }
 
@@ -62,7 +69,7 @@ impl Secrets {
     pub(crate) fn find_in_excerpt(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = self.find(text);
         let bytes = text.as_bytes();
-        for secret in &self.spellings {
+        for (secret, _) in self.spellings.iter().filter(|(_, lead)| **lead == 0) {
             let longest = secret.len().min(bytes.len()).min(LONGEST_PIECE);
             let lengths = || (SHORTEST_PIECE..=longest).rev();
             let head = lengths().find(|&n| secret.ends_with(&bytes[..n]));
@@ -85,9 +92,10 @@ impl Secrets {
         (self.mask(before).into(), self.mask(after).into())
     }
 
-    fn insert(&mut self, spelling: &str) {
+    fn insert(&mut self, spelling: &str, lead: usize) {
         self.starts_one[usize::from(spelling.as_bytes()[0])] = true;
-        self.spellings.insert(spelling.into());
+        let known = self.spellings.entry(spelling.into()).or_insert(lead);
+        *known = lead.min(*known);
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
@@ -109,18 +117,21 @@ impl Secrets {
     fn occurrences(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         (0..text.len())
             .filter(|&start| self.starts_one[usize::from(text[start])])
-            .filter_map(|start| Some(start..start + self.longest_at_start(&text[start..])?))
+            .filter_map(|start| {
+                let secret = self.longest_at_start(&text[start..])?;
+                Some(start + secret.start..start + secret.end)
+            })
     }
 
     /// The spelling that sorts just before `text` is either the answer, or shares with `text`
     /// all that a shorter answer could.
-    fn longest_at_start(&self, mut text: &[u8]) -> Option<usize> {
+    fn longest_at_start(&self, mut text: &[u8]) -> Option<Range<usize>> {
         loop {
             let up_to_text = (Bound::Unbounded, Bound::Included(text));
-            let nearest = self.spellings.range::<[u8], _>(up_to_text).next_back()?;
+            let (nearest, lead) = self.spellings.range::<[u8], _>(up_to_text).next_back()?;
             let shared = nearest.iter().zip(text).take_while(|(a, b)| a == b).count();
             if shared == nearest.len() {
-                return Some(shared);
+                return Some(*lead..shared);
             }
             text = &text[..shared];
         }

@@ -1,12 +1,14 @@
 //! The cursor that verbs and subjects read their arguments from.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::Path;
 
 use rigline_report::{Diagnostic, Location};
 
-use crate::expr::Term;
+use crate::expr::{Filling, Hole, Term};
 use crate::lexer::{Token, TokenKind};
+use crate::variables::no_row;
 use crate::{Expr, Language, Name, Parsed, Value};
 
 /// The tokens of one statement that follow its verb or subject.
@@ -16,27 +18,32 @@ use crate::{Expr, Language, Name, Parsed, Value};
 pub struct Args<'a> {
     /// The tokens that are not read yet.
     pub(crate) tokens: &'a [Token<'a>],
-    pub(crate) language: &'a Language,
+    pub(crate) around: &'a Around<'a>,
     /// The variables that the statement sets.
     pub(crate) declared: Vec<Name>,
+    pub(crate) statement_type: Option<&'static str>,
     end: &'a Location,
-    folder: &'a Path,
     keys: Vec<&'static str>,
 }
 
+/// What the parser knows at a line.
+pub(crate) struct Around<'a> {
+    pub(crate) language: &'a Language,
+    pub(crate) folder: &'a Path,
+    /// The variables of the loops over rows that the line is in.
+    pub(crate) rows: Vec<&'a Name>,
+    /// The verbs so far that open a session.
+    pub(crate) openers: &'a HashSet<&'static str>,
+}
+
 impl<'a> Args<'a> {
-    pub(crate) fn new(
-        tokens: &'a [Token<'a>],
-        end: &'a Location,
-        folder: &'a Path,
-        language: &'a Language,
-    ) -> Self {
+    pub(crate) fn new(tokens: &'a [Token<'a>], end: &'a Location, around: &'a Around<'a>) -> Self {
         Self {
             tokens,
-            language,
+            around,
+            statement_type: None,
             declared: Vec::new(),
             end,
-            folder,
             keys: Vec::new(),
         }
     }
@@ -80,7 +87,7 @@ impl<'a> Args<'a> {
     }
 
     /// Reads one value with its type: a string, a number, `true`, `false`, `null`, a hole, or a
-    /// word, which is its own text.
+    /// word, which is its own text, or `@scope.attribute` or `@row.column`.
     pub fn value(&mut self, what: &str) -> Result<Expr, Diagnostic> {
         let Some(token) = self.tokens.first() else {
             return Err(self.expected(what));
@@ -92,6 +99,7 @@ impl<'a> Args<'a> {
             TokenKind::Word if token.is("false") => Term::Literal(false.into()),
             TokenKind::Word if token.is("null") => Term::Literal(Value::Null),
             TokenKind::Word => Term::Literal(token.text.into()),
+            TokenKind::Handle => return self.field(&token.text[1..]),
             _ => return Err(self.unexpected(what)),
         };
         self.tokens = &self.tokens[1..];
@@ -99,6 +107,73 @@ impl<'a> Args<'a> {
             term,
             location: token.location.clone(),
         })
+    }
+
+    fn field(&mut self, owner: &str) -> Result<Expr, Diagnostic> {
+        let (name, location) = (Name::new(owner), self.location());
+        if !name.is_reserved() && !self.around.rows.contains(&&name) {
+            return Err(no_row("parse-unexpected-token", &name).at(location));
+        }
+        self.handle();
+        self.expect_keyword(".")?;
+        let hole = Hole {
+            filling: Filling::parse(&format!("@{owner}.{}", self.dotted("a name")?)),
+            location: location.clone(),
+        };
+        let term = Term::Hole(hole.into());
+        Ok(Expr { term, location })
+    }
+
+    /// Reads one word.
+    pub fn identifier(&mut self, what: &str) -> Result<&'a str, Diagnostic> {
+        Ok(self.word().ok_or_else(|| self.expected(what))?.text)
+    }
+
+    /// Reads words that are joined by dots.
+    pub fn dotted(&mut self, what: &str) -> Result<String, Diagnostic> {
+        let mut name = self.identifier(what)?.to_owned();
+        while self.keyword(".") {
+            name.extend([".", self.identifier("a name after the dot")?]);
+        }
+        Ok(name)
+    }
+
+    /// Reads a word, or a string whose holes stay as they are written.
+    pub fn label(&mut self, what: &str) -> Result<String, Diagnostic> {
+        let is_string = |token: &Token| token.text.starts_with(['"', '\'']);
+        match self.next_if(is_string) {
+            Some(Token {
+                kind: TokenKind::Quoted(Term::Literal(text)),
+                ..
+            }) => Ok(text.to_string()),
+            Some(token) => Ok(token.text.trim_matches('"').to_owned()),
+            None => self.identifier(what).map(Into::into),
+        }
+    }
+
+    /// Whether this keyword or mark comes after `skipped` more tokens.
+    pub fn is_at(&self, skipped: usize, keyword: &str) -> bool {
+        self.tokens.get(skipped).is_some_and(|it| it.is(keyword))
+    }
+
+    /// Has `read` read something, and also gives the text of what it read.
+    pub fn spelled<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
+    ) -> Result<(T, String), Diagnostic> {
+        let before = self.tokens;
+        let read = read(self)?;
+        let (mut text, mut end) = (String::new(), usize::MAX);
+        for token in &before[..before.len() - self.tokens.len()] {
+            text.extend([if token.offset > end { " " } else { "" }, token.text]);
+            end = token.end();
+        }
+        Ok((read, text))
+    }
+
+    /// Gives the statement another `statementType` than its verb's.
+    pub fn report_as(&mut self, statement_type: &'static str) {
+        self.statement_type = Some(statement_type);
     }
 
     /// Reads a keyword, in any case, or a mark such as `,` if it is next.
@@ -186,7 +261,7 @@ impl<'a> Args<'a> {
 
     /// The folder of the file that holds the statement.
     pub fn folder(&self) -> &Path {
-        self.folder
+        self.around.folder
     }
 
     /// The error for a piece that is missing here.
@@ -199,7 +274,7 @@ impl<'a> Args<'a> {
     }
 
     /// The error for a token that is not the `what` that belongs here.
-    pub(crate) fn unexpected(&self, what: &str) -> Diagnostic {
+    pub fn unexpected(&self, what: &str) -> Diagnostic {
         let mut problem = self.expected(what);
         let Some(token) = self.tokens.first() else {
             return problem;
@@ -222,7 +297,8 @@ impl<'a> Args<'a> {
         Err(Diagnostic::new("parse-unexpected-token", message).at(self.location()))
     }
 
-    pub(crate) fn variable_after(&mut self, keyword: &str) -> Result<Option<Name>, Diagnostic> {
+    /// Reads a keyword and an `@name` if the keyword is next, and declares the variable.
+    pub fn variable_after(&mut self, keyword: &str) -> Result<Option<Name>, Diagnostic> {
         self.keyword(keyword).then(|| self.variable()).transpose()
     }
 
@@ -235,7 +311,8 @@ impl<'a> Args<'a> {
         Ok(name)
     }
 
-    pub(crate) fn handle(&mut self) -> Option<Name> {
+    /// Reads any `@name`, if one is next.
+    pub fn handle(&mut self) -> Option<Name> {
         let token = self.next_if(|token| matches!(token.kind, TokenKind::Handle))?;
         Some(Name::new(&token.text[1..]))
     }

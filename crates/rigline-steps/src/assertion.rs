@@ -6,7 +6,7 @@ use crate::compare::Patterns;
 use crate::expr::Term;
 use crate::lexer::TokenKind;
 use crate::probe::Miss;
-use crate::session::Sessions;
+use crate::session::{Kind, Sessions};
 use crate::{Args, Check, Context, Expr, Failure, Operator, Probe, Seen, Subject, Value};
 
 pub(crate) const OPERATORS: &str =
@@ -26,42 +26,77 @@ const COMPARISONS: [(&str, Operator); 8] = [
 pub(crate) struct Assertion {
     /// What messages call the subject.
     pub(crate) label: String,
-    pub(crate) target: Target,
+    /// What the line means to each session kind that has the subject; never empty.
+    pub(crate) readings: Vec<Reading>,
+}
+
+pub(crate) struct Reading {
+    target: Target,
     pub(crate) operator: Operator,
     pub(crate) expected: Option<Expr>,
 }
 
-pub(crate) enum Target {
+enum Target {
     Hole(Expr),
-    /// A probe for each session kind that has the subject; never empty.
-    Session(Vec<Probe>),
+    Session(Probe),
 }
 
 impl Assertion {
     pub(crate) fn parse(args: &mut Args) -> Result<Self, Diagnostic> {
-        let (label, target) = match args.tokens.first() {
-            Some(token) if matches!(token.kind, TokenKind::Quoted(Term::Hole(_))) => {
-                (token.text.to_owned(), Target::Hole(args.value("a hole")?))
+        let start = args.tokens;
+        if let Some(token) = start.first()
+            && matches!(token.kind, TokenKind::Quoted(Term::Hole(_)))
+        {
+            let hole = Target::Hole(args.value("a hole")?);
+            let readings = vec![Reading::parse(hole, args)?];
+            let label = token.text.to_owned();
+            return Ok(Self { label, readings });
+        }
+        let name = match start.first().map(|token| &token.kind) {
+            Some(TokenKind::Word) => args.dotted("a subject"),
+            _ => Err(args.unexpected("a subject or a {{hole}}")),
+        };
+        let (after_name, language) = (args.tokens, args.around.language);
+        let is_named = |row: &&Subject| {
+            name.as_ref()
+                .is_ok_and(|it| it.eq_ignore_ascii_case(row.name()))
+        };
+        let rows = language.subjects().iter().filter(is_named);
+        let open = (language.vocabularies().iter()).filter(|it| it.is_in_play(args));
+        let parsers = (rows.map(|row| (row.parse, after_name)))
+            .chain(open.map(|vocabulary| (vocabulary.parse, start)));
+        let (mut readings, mut problem, mut rest) = (Vec::new(), None, None);
+        let mut label = name.clone().unwrap_or_default();
+        for (parse, tokens) in Vec::from_iter(parsers) {
+            args.tokens = tokens;
+            let reading = parse(args).and_then(|mut probe| {
+                if let Some(own) = probe.label.take().filter(|_| readings.is_empty()) {
+                    label = own;
+                }
+                Reading::parse(Target::Session(probe), args)
+            });
+            match reading {
+                // A reading that ends elsewhere than the first is of some other statement.
+                Ok(reading) if rest.get_or_insert(args.tokens).len() == args.tokens.len() => {
+                    readings.push(reading);
+                }
+                Ok(_) => {}
+                Err(found) => problem = problem.or(Some(found)),
             }
-            _ => subject(args)?,
+        }
+        let Some(rest) = rest else {
+            args.tokens = start;
+            return Err(
+                problem.unwrap_or_else(|| name.map_or_else(|it| it, |it| no_subject(&it, args)))
+            );
         };
-        let operator = match &target {
-            Target::Session(probes) if !probes[0].flags.is_empty() => flag(args, probes[0].flags)?,
-            _ => operator(args)?,
-        };
-        let takes_value = !matches!(
-            operator,
-            Operator::IsNull | Operator::IsNotNull | Operator::Is(_) | Operator::IsNot(_)
-        );
-        let expected = takes_value
-            .then(|| args.value("a value to compare with"))
-            .transpose()?;
-        Ok(Self {
-            label,
-            target,
-            operator,
-            expected,
-        })
+        args.tokens = rest;
+        Ok(Self { label, readings })
+    }
+
+    /// The kinds of session that know the subject.
+    pub(crate) fn kinds(&self) -> Vec<Kind> {
+        self.readings.iter().filter_map(Reading::kind).collect()
     }
 
     pub(crate) fn verify(
@@ -70,29 +105,55 @@ impl Assertion {
         patterns: &Patterns,
         cx: &mut Context,
     ) -> Result<(), Failure> {
+        let active = sessions.active().map(|session| session.kind());
+        let fits = |it: &&Reading| {
+            it.kind()
+                .zip(active)
+                .is_some_and(|(own, active)| own.is(active))
+        };
+        let reading = self.readings.iter().find(fits).unwrap_or(&self.readings[0]);
         let (check, seen);
-        match &self.target {
+        match &reading.target {
             Target::Hole(hole) => {
                 let actual = cx.value(hole)?;
-                check = self.check(patterns, cx)?;
+                check = reading.check(patterns, cx)?;
                 seen = Seen::judging(&check, actual);
             }
-            Target::Session(probes) => {
-                let fits =
-                    |probe: &&Probe| sessions.active().is_some_and(|s| s.kind().is(probe.kind));
-                let probe = probes.iter().find(fits).unwrap_or(&probes[0]);
+            Target::Session(probe) => {
                 let session = sessions.active_as(probe.kind, &self.label)?;
-                check = self.check(patterns, cx)?;
+                cx.state.variables.session = session.as_navigation().map(|it| it.fields());
+                check = reading.check(patterns, cx)?;
                 seen = (probe.look)(session, cx, &check)?;
             }
         }
-        match seen.0 {
-            None => Ok(()),
-            Some(miss) => Err(Failure::unavailable(self.explain(
-                miss,
-                &check,
-                cx.journal(),
-            ))),
+        let explained = seen
+            .0
+            .map(|miss| reading.explain(&self.label, miss, &check, cx.journal()));
+        explained.map_or(Ok(()), |problem| Err(Failure::unavailable(problem)))
+    }
+}
+
+impl Reading {
+    fn parse(target: Target, args: &mut Args) -> Result<Self, Diagnostic> {
+        let (operator, expected) = match &target {
+            Target::Session(probe) if let Some(own) = &probe.comparison => own.clone(),
+            Target::Session(probe) if !probe.flags.is_empty() => (args.flag(probe.flags)?, None),
+            _ => {
+                let operator = args.operator()?;
+                (operator, args.operand(operator)?)
+            }
+        };
+        Ok(Self {
+            target,
+            operator,
+            expected,
+        })
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        match &self.target {
+            Target::Hole(_) => None,
+            Target::Session(probe) => Some(probe.kind),
         }
     }
 
@@ -105,7 +166,7 @@ impl Assertion {
             .map_err(|problem| Failure::unavailable(problem.or_at(location)))
     }
 
-    fn explain(&self, miss: Miss, check: &Check, journal: &Journal) -> Diagnostic {
+    fn explain(&self, label: &str, miss: Miss, check: &Check, journal: &Journal) -> Diagnostic {
         let Miss {
             actual,
             mut diagnostic,
@@ -115,11 +176,7 @@ impl Assertion {
             Operator::IsNot(_) => &Value::Bool(false),
             _ => check.expected(),
         };
-        let (label, wanted, got) = (
-            &self.label,
-            expected.describe(journal),
-            actual.describe(journal),
-        );
+        let (wanted, got) = (expected.describe(journal), actual.describe(journal));
         let claim = match self.operator {
             Operator::Equal | Operator::IsNull => format!("to be {wanted}"),
             Operator::NotEqual | Operator::IsNotNull => format!("not to be {wanted}"),
@@ -142,79 +199,70 @@ impl Assertion {
     }
 }
 
-// Terminal.Screen
-fn subject(args: &mut Args) -> Result<(String, Target), Diagnostic> {
-    let location = args.location();
-    let first = args
-        .word()
-        .ok_or_else(|| args.unexpected("a subject or a {{hole}}"))?;
-    let mut name = first.text.to_owned();
-    while args.keyword(".") {
-        let part = args
-            .word()
-            .ok_or_else(|| args.expected("a name after the dot"))?;
-        name.extend([".", part.text]);
-    }
-    let (rows, arguments) = (args.language.subjects(), args.tokens);
-    let mut probes = Vec::new();
-    for row in rows {
-        if row.name().eq_ignore_ascii_case(&name) {
-            args.tokens = arguments;
-            probes.push((row.parse)(args)?);
-        }
-    }
-    if probes.is_empty() {
-        let message = format!("There is no subject '{name}'.");
-        return Err(Diagnostic::new("parse-unexpected-token", message)
-            .hint(format!(
-                "For a variable write {{{{{name}}}}}. `rigline help verbs` lists the subjects."
-            ))
-            .suggesting(&name, rows.iter().map(Subject::name))
-            .at(location));
-    }
-    Ok((name, Target::Session(probes)))
+fn no_subject(name: &str, args: &Args) -> Diagnostic {
+    let message = format!("There is no subject '{name}'.");
+    Diagnostic::new("parse-unexpected-token", message)
+        .hint(format!(
+            "For a variable write {{{{{name}}}}}. `rigline help verbs` lists the subjects."
+        ))
+        .suggesting(
+            name,
+            args.around.language.subjects().iter().map(Subject::name),
+        )
+        .at(args.location())
 }
 
-// NOT CONTAINS
-fn operator(args: &mut Args) -> Result<Operator, Diagnostic> {
-    if let Some((_, operator)) = COMPARISONS.into_iter().find(|(word, _)| args.keyword(word)) {
-        return Ok(operator);
-    }
-    if args.keyword("IS") {
-        let negated = args.keyword("NOT");
-        if !args.keyword("NULL") {
-            return Err(args.unexpected("NULL"));
+impl Args<'_> {
+    /// Reads an operator such as `>=`, `NOT CONTAINS` or `IS NULL`.
+    pub fn operator(&mut self) -> Result<Operator, Diagnostic> {
+        if let Some((_, operator)) = COMPARISONS.into_iter().find(|(word, _)| self.keyword(word)) {
+            return Ok(operator);
         }
-        return Ok(if negated {
-            Operator::IsNotNull
-        } else {
-            Operator::IsNull
-        });
-    }
-    let not_an_operator = args.expected("an operator");
-    let negated = args.keyword("NOT");
-    if negated && args.keyword("CONTAINS") {
-        return Ok(Operator::NotContains);
-    }
-    let problem = not_an_operator.hint(format!("The operators are {OPERATORS}."));
-    Err(match args.word() {
-        Some(word) if negated => {
-            problem.suggesting(&format!("NOT {}", word.text), ["NOT CONTAINS"])
+        if self.keyword("IS") {
+            let negated = self.keyword("NOT");
+            if !self.keyword("NULL") {
+                return Err(self.unexpected("NULL"));
+            }
+            return Ok(if negated {
+                Operator::IsNotNull
+            } else {
+                Operator::IsNull
+            });
         }
-        Some(word) => problem.suggesting(word.text, ["CONTAINS", "MATCHES"]),
-        None => problem,
-    })
-}
+        let not_an_operator = self.expected("an operator");
+        let negated = self.keyword("NOT");
+        if negated && self.keyword("CONTAINS") {
+            return Ok(Operator::NotContains);
+        }
+        let problem = not_an_operator.hint(format!("The operators are {OPERATORS}."));
+        Err(match self.word() {
+            Some(word) if negated => {
+                problem.suggesting(&format!("NOT {}", word.text), ["NOT CONTAINS"])
+            }
+            Some(word) => problem.suggesting(word.text, ["CONTAINS", "MATCHES"]),
+            None => problem,
+        })
+    }
 
-// IS NOT VISIBLE
-fn flag(args: &mut Args, flags: &[&'static str]) -> Result<Operator, Diagnostic> {
-    if !args.keyword("IS") {
-        return Err(args.expected(&format!("IS [NOT] {}", flags.join(" or "))));
+    /// Reads the value to compare with, if the operator takes one.
+    pub fn operand(&mut self, operator: Operator) -> Result<Option<Expr>, Diagnostic> {
+        use Operator::{Is, IsNot, IsNotNull, IsNull};
+        let takes_value = !matches!(operator, IsNull | IsNotNull | Is(_) | IsNot(_));
+        takes_value
+            .then(|| self.value("a value to compare with"))
+            .transpose()
     }
-    let negated = args.keyword("NOT");
-    match flags.iter().find(|flag| args.keyword(flag)) {
-        Some(flag) if negated => Ok(Operator::IsNot(flag)),
-        Some(flag) => Ok(Operator::Is(flag)),
-        None => Err(args.unexpected(&flags.join(" or "))),
+
+    /// Reads `IS [NOT] flag`.
+    pub fn flag(&mut self, flags: &[&'static str]) -> Result<Operator, Diagnostic> {
+        if !self.keyword("IS") {
+            return Err(self.expected(&format!("IS [NOT] {}", flags.join(" or "))));
+        }
+        let negated = self.keyword("NOT");
+        match flags.iter().find(|flag| self.keyword(flag)) {
+            Some(flag) if negated => Ok(Operator::IsNot(flag)),
+            Some(flag) => Ok(Operator::Is(flag)),
+            None => Err(self.unexpected(&flags.join(" or "))),
+        }
     }
 }

@@ -28,7 +28,7 @@ pub enum Operator {
     Equal,
     /// `!=`
     NotEqual,
-    /// `<`. Like the other orderings, it holds only between numbers.
+    /// `<`. Like the other orderings, it holds only between numbers, dates or times.
     Less,
     /// `<=`
     LessOrEqual,
@@ -127,7 +127,7 @@ impl Check {
     /// For `MATCHES`, the byte offset at which the first match in `actual` ends.
     pub fn match_end(&self, actual: &Value) -> Option<usize> {
         let pattern = self.pattern.as_ref().filter(|_| *actual != Value::Null)?;
-        let found = pattern.match_end(actual.to_text());
+        let found = pattern.match_end(actual.shown());
         self.pattern_gave_up.set(found.is_err());
         found.ok()?
     }
@@ -146,7 +146,10 @@ impl Check {
             Less | LessOrEqual | Greater | GreaterOrEqual
                 if order(actual, &self.expected).is_none() =>
             {
-                Some("Only numbers have an order.")
+                Some(match actual {
+                    Value::Typed(_) => "The two have no order. A date is written dd-MM-yyyy.",
+                    _ => "Only numbers have an order.",
+                })
             }
             _ => None,
         }
@@ -156,11 +159,18 @@ impl Check {
 fn equal(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Null, _) | (_, Value::Null) => left == right,
-        _ => order(left, right).map_or_else(|| left.to_text() == right.to_text(), Ordering::is_eq),
+        _ => order(left, right).map_or_else(|| left.shown() == right.shown(), Ordering::is_eq),
     }
 }
 
 fn order(left: &Value, right: &Value) -> Option<Ordering> {
+    let by_type = |one: &Value, other: &Value| match one {
+        Value::Typed(typed) => typed.compare(&other.to_text()),
+        _ => None,
+    };
+    if let Some(order) = by_type(left, right).or_else(|| Some(by_type(right, left)?.reverse())) {
+        return Some(order);
+    }
     let right = right.to_number()?;
     Some(left.to_number()?.cmp(&right))
 }
@@ -168,7 +178,7 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
 fn contains(whole: &Value, part: &Value) -> bool {
     *whole != Value::Null
         && *part != Value::Null
-        && caseless(&whole.to_text()).contains(&caseless(&part.to_text()))
+        && caseless(&whole.shown()).contains(&caseless(&part.shown()))
 }
 
 /// Maps one character to one, so that `ß` stays apart from `ss`.

@@ -2,16 +2,17 @@
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rigline_report::{Diagnostic, Journal, Location};
 use rigline_wait::{Cancel, Deadline};
 
-use crate::expr::Conversion;
+use crate::expr::{Conversion, Filling, Hole, Term};
 use crate::script::Statement;
 use crate::variables::Variables;
-use crate::{Expr, Failure, Mode, Name, Parsed, Value};
+use crate::{Expr, Failure, Fields, Language, Mode, Name, Parsed, Tools, Value};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -25,7 +26,9 @@ pub struct Context<'a> {
 
 /// All that lasts from one statement to the next, except the sessions.
 pub(crate) struct State {
+    pub(crate) language: Language,
     pub(crate) variables: Variables,
+    pub(crate) tools: Tools,
     pub(crate) journal: Journal,
     pub(crate) cancel: Cancel,
     pub(crate) timeout: Option<Duration>,
@@ -77,6 +80,34 @@ impl<'a> Context<'a> {
     /// Sets a variable. If its name is secret, the value is masked from now on.
     pub fn set(&mut self, variable: &Name, value: impl Into<Value>) {
         self.state.variables.set(variable, value.into());
+    }
+
+    /// A variable, if it is set.
+    pub fn variable(&self, name: &Name) -> Option<Value> {
+        self.state.variables.get(name).cloned()
+    }
+
+    /// The row that a running loop has bound to this name.
+    pub fn row(&self, name: &Name) -> Option<Rc<dyn Fields>> {
+        self.state.variables.row(name).cloned()
+    }
+
+    /// An environment variable, as `{{env:NAME}}` gives it.
+    pub fn environment(&mut self, name: &str) -> Result<Arc<str>, Failure> {
+        let filling = Filling::Environment {
+            name: Name::in_environment(name),
+            fallback: None,
+        };
+        let location = self.location().clone();
+        let hole = Hole { filling, location };
+        self.state.variables.mask_environment(&hole);
+        Ok((self.state.variables.evaluate(&Term::Hole(hole.into()))?).to_text())
+    }
+
+    /// Whether an `EXPECT` between this verb and the next one has a subject that is `wanted`.
+    pub fn is_expected_next(&self, wanted: impl Fn(&str) -> bool) -> bool {
+        let subjects = self.statement.expected_next.as_ref();
+        subjects.is_some_and(|subjects| subjects.borrow().iter().any(|it| wanted(it)))
     }
 
     /// The statement's deadline: the script's `TIMEOUT`, else 30 s, from the statement's start.

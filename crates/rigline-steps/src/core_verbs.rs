@@ -5,7 +5,7 @@ use std::time::Duration;
 use rigline_report::{Diagnostic, Journal};
 
 use crate::assertion::Assertion;
-use crate::script::{Form, Repeat};
+use crate::script::{Form, Loop, Rounds, ToolUse};
 use crate::{Action, Args, Mode, Name, Value, Verb};
 
 pub(crate) const VERBS: &[Verb] = &[
@@ -16,10 +16,16 @@ pub(crate) const VERBS: &[Verb] = &[
         parse: |args| Ok(Action(Form::Expect(Assertion::parse(args)?.into()))),
     },
     Verb {
-        syntax: "REQUIRES subject operator [value]",
-        summary: "Skips to CLEANUP unless the assertion holds.",
+        syntax: "REQUIRES subject operator [value] | TOOL name",
+        summary: "Skips to CLEANUP unless the assertion holds, or the tool exists.",
         statement_type: "RequiresStmt",
-        parse: |args| Ok(Action(Form::Requires(Assertion::parse(args)?.into()))),
+        parse: requires,
+    },
+    Verb {
+        syntax: "TOOL name [key=value…] [-> @var]",
+        summary: "Calls a function of a tool pack or of the host.",
+        statement_type: "ToolCallStmt",
+        parse: tool,
     },
     Verb {
         syntax: "CLEANUP",
@@ -28,7 +34,7 @@ pub(crate) const VERBS: &[Verb] = &[
         parse: |_| Ok(Action(Form::Cleanup)),
     },
     Verb {
-        syntax: "REPEAT count [AS @index]",
+        syntax: "REPEAT count [AS @index] … END",
         summary: "Runs the lines up to END count times; the index starts at 0.",
         statement_type: "RepeatStmt",
         parse: repeat,
@@ -135,11 +141,39 @@ pub(crate) fn late_mode() -> Diagnostic {
         .hint("Move it to the top of the script.")
 }
 
+// REQUIRES TOOL seed-db
+fn requires(args: &mut Args) -> Result<Action, Diagnostic> {
+    if !args.keyword("TOOL") {
+        return Ok(Action(Form::Requires(Assertion::parse(args)?.into())));
+    }
+    args.report_as("RequiresToolStmt");
+    let name = Name::new(args.identifier("a tool's name")?);
+    Ok(Action(Form::RequiresTool(name)))
+}
+
+// TOOL lookup email="a@example.com", active=true -> @customer
+fn tool(args: &mut Args) -> Result<Action, Diagnostic> {
+    let name = Name::new(args.identifier("a tool's name")?);
+    let mut given = Vec::new();
+    while !args.is_empty() && !args.is_at(0, "->") {
+        let key = Name::new(args.identifier("key=value")?);
+        args.expect_keyword("=")?;
+        given.retain(|(earlier, _)| *earlier != key);
+        given.push((key, args.value("a value")?));
+        args.keyword(",");
+    }
+    Ok(Action(Form::Tool(Box::new(ToolUse {
+        name,
+        args: given,
+        result: args.result_variable()?,
+    }))))
+}
+
 // REPEAT 3 AS @i
 fn repeat(args: &mut Args) -> Result<Action, Diagnostic> {
-    Ok(Action(Form::Repeat(Box::new(Repeat {
-        count: args.value("a count")?,
-        index: args.variable_after("AS")?,
+    Ok(Action(Form::Loop(Box::new(Loop {
+        rounds: Rounds::Count(args.value("a count")?),
+        variable: args.variable_after("AS")?,
         body: Vec::new(),
     }))))
 }

@@ -65,6 +65,10 @@ pub(crate) enum Filling {
         fallback: Option<String>,
     },
     BuiltIn(BuiltIn),
+    /// `@row.column`, of a loop's row.
+    Cell(Name, String),
+    /// `@session.x` or `Messages.Key`, which the active session knows.
+    OfSession(String),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -89,6 +93,15 @@ impl Filling {
         if let Some((_, built_in)) = built_ins.find(|(name, _)| name.eq_ignore_ascii_case(content))
         {
             return Self::BuiltIn(built_in);
+        }
+        if let Some((owner, field)) = content.strip_prefix('@').and_then(|it| it.split_once('.')) {
+            return match Name::new(owner) {
+                scope if scope.is_reserved() => Self::OfSession(content.into()),
+                row => Self::Cell(row, field.into()),
+            };
+        }
+        if content.starts_with("Messages.") {
+            return Self::OfSession(content.into());
         }
         match content.split_once(':') {
             Some((scope, rest)) if scope.eq_ignore_ascii_case("env") => {

@@ -3,7 +3,7 @@
 use rigline_report::Diagnostic;
 
 use crate::core_verbs::{DIRECTIVES, VERBS};
-use crate::{Action, Args, Probe};
+use crate::{Action, Args, Probe, Session};
 
 /// A syntax that is longer than this has its summary on the next line.
 const HELP_COLUMN: usize = 40;
@@ -13,6 +13,24 @@ const HELP_COLUMN: usize = 40;
 pub struct Language {
     verbs: Vec<Verb>,
     subjects: Vec<Subject>,
+    vocabularies: Vec<Vocabulary>,
+}
+
+/// The subjects of a session kind to which any name may mean something.
+#[derive(Debug, Clone)]
+pub(crate) struct Vocabulary {
+    opened_by: &'static [&'static str],
+    /// The syntax and summary of each form.
+    forms: Vec<(&'static str, &'static str)>,
+    pub(crate) parse: fn(&mut Args) -> Result<Probe, Diagnostic>,
+}
+
+impl Vocabulary {
+    /// Until the script opens such a session, an unknown subject is more likely a typo.
+    pub(crate) fn is_in_play(&self, args: &Args) -> bool {
+        let mut openers = self.opened_by.iter();
+        openers.any(|verb| args.around.openers.contains(verb))
+    }
 }
 
 /// A row in a table of verbs.
@@ -45,6 +63,7 @@ impl Language {
         Self {
             verbs: VERBS.to_vec(),
             subjects: Vec::new(),
+            vocabularies: Vec::new(),
         }
     }
 
@@ -66,6 +85,31 @@ impl Language {
         self
     }
 
+    /// Adds a session kind that reads whole assertions itself, since any name may be one of its
+    /// subjects. `forms` has the syntax and summary of each, for the help.
+    pub fn with_vocabulary<S: Session>(
+        mut self,
+        forms: impl IntoIterator<Item = (&'static str, &'static str)>,
+        parse: fn(&mut Args) -> Result<Probe, Diagnostic>,
+    ) -> Self {
+        self.vocabularies.push(Vocabulary {
+            opened_by: S::OPENED_BY,
+            forms: forms.into_iter().collect(),
+            parse,
+        });
+        self
+    }
+
+    /// The syntax and summary of every subject, those of vocabularies too.
+    pub fn subject_forms(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let rows = self.subjects.iter().map(|row| (row.syntax, row.summary));
+        rows.chain((self.vocabularies.iter()).flat_map(|it| it.forms.iter().copied()))
+    }
+
+    pub(crate) fn vocabularies(&self) -> &[Vocabulary] {
+        &self.vocabularies
+    }
+
     /// Every verb, in the order added.
     pub fn verbs(&self) -> &[Verb] {
         &self.verbs
@@ -79,7 +123,7 @@ impl Language {
     /// The text of `rigline help verbs`.
     pub fn help(&self) -> String {
         let verbs = self.verbs.iter().map(|row| (row.syntax, row.summary));
-        let subjects = self.subjects.iter().map(|row| (row.syntax, row.summary));
+        let subjects = self.subject_forms();
         let hole = ("{{name}}", "The value of a hole.");
         [
             help_section("Verbs", verbs),
@@ -98,6 +142,10 @@ impl Language {
 }
 
 impl Verb {
+    pub(crate) fn is_loop(self) -> bool {
+        self.syntax.ends_with("… END")
+    }
+
     /// The first word of the syntax.
     pub fn name(&self) -> &'static str {
         first_word(self.syntax)

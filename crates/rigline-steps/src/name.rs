@@ -58,7 +58,14 @@ impl Name {
         self.is_secret
     }
 
-    pub(crate) fn is_reserved(&self) -> bool {
+    /// Whether an attribute or argument of this name holds a secret. An author is none.
+    pub fn is_secret_field(&self) -> bool {
+        Self::new(&self.lowercase.replace("author", "")).is_secret
+            || self.lowercase.contains("authorization")
+    }
+
+    /// Whether it is one of the scopes, which no script can bind.
+    pub fn is_reserved(&self) -> bool {
         RESERVED.contains(&&*self.lowercase)
     }
 }

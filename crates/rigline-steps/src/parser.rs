@@ -2,19 +2,21 @@
 
 mod checks;
 mod problems;
-mod secrets;
+pub(crate) mod secrets;
 mod statement;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rigline_report::{Diagnostic, Location, Source};
 
+use crate::args::Around;
 use crate::context::State;
 use crate::lexer::{Lexer, Line, TokenKind};
 use crate::script::{Dialect, Form, Script, Statement, Step};
 use crate::session::Sessions;
-use crate::{Language, Loader, limits, loader};
+use crate::{Language, Loader, Verb, limits, loader};
 use checks::Checks;
 use problems::Problems;
 
@@ -36,6 +38,8 @@ pub(crate) struct Parser<'a> {
     loops: Vec<Loop>,
     /// The files being read, outermost first, by identity and by the name that they were given.
     including: Vec<(Option<PathBuf>, String)>,
+    /// The `expected_next` of the latest verb.
+    expected_next: Option<Rc<RefCell<Vec<String>>>>,
     bytes: usize,
     includes: usize,
     statements: usize,
@@ -46,6 +50,15 @@ struct Loop {
     head: Option<Statement>,
     location: Location,
     body: Vec<Statement>,
+}
+
+impl Loop {
+    fn row(&self) -> Option<&crate::Name> {
+        match &self.head.as_ref()?.form {
+            form @ Form::Loop(block) => form.acts_on().and(block.variable.as_ref()),
+            _ => None,
+        }
+    }
 }
 
 /// The file whose lines are being read.
@@ -62,7 +75,6 @@ impl<'a> Parser<'a> {
     /// A parser for a script that will find `state` and `sessions` when it starts.
     pub(crate) fn new(
         path: &Path,
-        language: &'a Language,
         loader: &'a dyn Loader,
         state: &'a State,
         sessions: &Sessions,
@@ -74,7 +86,7 @@ impl<'a> Parser<'a> {
             statements: Vec::new(),
         };
         Self {
-            language,
+            language: &state.language,
             loader,
             state,
             script: Script {
@@ -87,6 +99,7 @@ impl<'a> Parser<'a> {
             problems: Problems::new(dialect),
             loops: Vec::new(),
             including: Vec::new(),
+            expected_next: None,
             bytes: 0,
             includes: 0,
             statements: 0,
@@ -192,7 +205,12 @@ impl<'a> Parser<'a> {
     }
 
     fn line(&mut self, mut line: Line, file: &mut File) {
-        secrets::mask_line(&line, file.source, &self.state.variables);
+        secrets::mask_line(
+            &line,
+            file.source,
+            &self.state.variables,
+            &self.state.journal,
+        );
         let is_garbled = !line.problems.is_empty();
         self.problems.start_line(std::mem::take(&mut line.problems));
         let Some(first) = line.tokens.first() else {
@@ -202,7 +220,13 @@ impl<'a> Parser<'a> {
         let placed = if matches!(first.kind, TokenKind::Header) {
             self.header(first.text["###".len()..].trim(), &first.location, file)
         } else {
-            match statement::parse(&line, is_garbled, file, self.language) {
+            let around = Around {
+                language: self.language,
+                folder: &file.folder,
+                rows: self.loops.iter().filter_map(Loop::row).collect(),
+                openers: &self.checks.openers,
+            };
+            match statement::parse(&line, is_garbled, file, &around) {
                 Ok((statement, declared)) => {
                     self.checks.declare(declared);
                     self.place(statement, file)
@@ -233,8 +257,9 @@ impl<'a> Parser<'a> {
         {
             self.problems.add(problem.or_at(&statement.location));
         }
+        self.note_expected(&statement);
         match &statement.form {
-            Form::Repeat(_) => return self.open_loop(statement.location.clone(), Some(statement)),
+            Form::Loop(_) => return self.open_loop(statement.location.clone(), Some(statement)),
             Form::End => return self.close_loop(file),
             Form::Include(name, location) => {
                 return self.include(name, file).map_err(|problem| {
@@ -242,7 +267,9 @@ impl<'a> Parser<'a> {
                     problem.or_at(location)
                 });
             }
-            Form::Requires(_) => self.outside_loops(statement.verb, file)?,
+            Form::Requires(_) | Form::RequiresTool(_) => {
+                self.outside_loops(statement.verb, file)?
+            }
             Form::Cleanup => {
                 self.outside_loops(statement.verb, file)?;
                 (file.in_cleanup, statement.in_cleanup) = (true, true);
@@ -253,12 +280,27 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    fn note_expected(&mut self, statement: &Statement) {
+        match (&statement.form, &self.expected_next) {
+            (Form::Expect(assertion), Some(subjects)) => {
+                subjects.borrow_mut().push(assertion.label.clone());
+            }
+            (Form::Include(..) | Form::End | Form::Timeout(_), _) => {}
+            _ if statement.fixes_mode() => self.expected_next = statement.expected_next.clone(),
+            _ => {}
+        }
+    }
+
     /// Keeps a line that did not parse from causing errors on other lines.
     fn recover(&mut self, line: &Line, file: &File) -> Result<(), Diagnostic> {
         let verb = statement::intended_verb(line, self.language);
-        self.checks.assume_line(line, verb);
-        match verb {
-            Some("REPEAT") => self.open_loop(line.tokens[0].location.clone(), None)?,
+        let (name, is_loop) = (
+            verb.as_ref().map(Verb::name),
+            verb.is_some_and(Verb::is_loop),
+        );
+        self.checks.assume_line(line, name);
+        match name {
+            _ if is_loop => self.open_loop(line.tokens[0].location.clone(), None)?,
             Some("END") if self.loops.len() > file.outer_loops => self.close_loop(file)?,
             Some("INCLUDE") => self.checks.give_up_on_names(),
             _ => {}
@@ -299,11 +341,11 @@ impl<'a> Parser<'a> {
     fn close_loop(&mut self, file: &File) -> Result<(), Diagnostic> {
         let Some(Loop { head, body, .. }) = self.pop_loop(file) else {
             let problem = Diagnostic::new("parse-unexpected-token", "This END closes no loop.");
-            return Err(problem.hint("Remove it, or add the REPEAT that it belongs to."));
+            return Err(problem.hint("Remove it, or add the loop that it belongs to."));
         };
         if let Some(mut head) = head {
-            if let Form::Repeat(repeat) = &mut head.form {
-                repeat.body = body;
+            if let Form::Loop(block) = &mut head.form {
+                block.body = body;
             }
             self.push(head);
         }

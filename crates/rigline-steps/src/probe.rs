@@ -3,7 +3,7 @@
 use rigline_report::Diagnostic;
 
 use crate::session::{AnySession, Kind};
-use crate::{Check, Context, Failure, Session, Value};
+use crate::{Check, Context, Expr, Failure, Operator, Session, Value};
 
 /// How a subject is looked at in the active session.
 ///
@@ -12,6 +12,8 @@ use crate::{Check, Context, Failure, Session, Value};
 pub struct Probe {
     pub(crate) kind: Kind,
     pub(crate) flags: &'static [&'static str],
+    pub(crate) label: Option<String>,
+    pub(crate) comparison: Option<(Operator, Option<Expr>)>,
     pub(crate) look: Look,
 }
 
@@ -33,6 +35,8 @@ impl Probe {
         Self {
             kind: Kind::of::<S>(),
             flags: &[],
+            label: None,
+            comparison: None,
             look: Box::new(move |session, cx, check| wait(session.downcast(), cx, check)),
         }
     }
@@ -40,6 +44,13 @@ impl Probe {
     /// Makes the subject take `IS [NOT] flag`, such as `VISIBLE`, and no other operator.
     pub fn flags(mut self, flags: &'static [&'static str]) -> Self {
         self.flags = flags;
+        self
+    }
+
+    /// For a subject that has read its own operator and value. Messages call it `label`.
+    pub fn comparing(mut self, label: String, operator: Operator, expected: Option<Expr>) -> Self {
+        self.label = Some(label);
+        self.comparison = Some((operator, expected));
         self
     }
 }

@@ -1,7 +1,9 @@
 //! The entry point: parses, lints and runs scripts over one set of variables and sessions.
 
 mod execute;
+mod loops;
 mod run;
+mod tool;
 
 use std::any::Any;
 use std::io;
@@ -12,9 +14,9 @@ use rigline_wait::Cancel;
 
 use crate::context::State;
 use crate::parser::{Parser, Purpose};
-use crate::session::Sessions;
+use crate::session::{Kind, Sessions};
 use crate::variables::Variables;
-use crate::{Inputs, Language, Loader, Mode, Script, Session};
+use crate::{Inputs, Language, Loader, Mode, Name, Script, Session, Tools, Value};
 use run::Run;
 
 /// Runs scripts. Variables and sessions last from one script to the next, so each test file gets
@@ -22,7 +24,6 @@ use run::Run;
 ///
 /// A path that ends in `.visc` is treated as that dialect, and any other as `.rig`.
 pub struct Runner {
-    language: Language,
     sessions: Sessions,
     state: State,
     was_interrupted: bool,
@@ -35,6 +36,8 @@ impl Runner {
         let state = State {
             forced_mode: inputs.mode,
             variables: Variables::new(inputs, journal.clone()),
+            language,
+            tools: Tools::default(),
             journal,
             cancel,
             timeout: None,
@@ -43,7 +46,6 @@ impl Runner {
             on_failure: None,
         };
         Self {
-            language,
             sessions: Sessions::default(),
             state,
             was_interrupted: false,
@@ -56,11 +58,19 @@ impl Runner {
         self
     }
 
+    /// Gives `TOOL` these to call.
+    pub fn with_tools(mut self, tools: Tools) -> Self {
+        self.state.tools = tools;
+        self
+    }
+
     /// Starts with `session` open and active, as if the first verb that opens one had run.
     pub fn with_session<S: Session>(mut self, session: S) -> Self {
         let opened = self
             .sessions
-            .open(&None, S::OPENED_BY[0], || Ok(Box::new(session)));
+            .open(&None, Kind::of::<S>(), S::OPENED_BY[0], || {
+                Ok(Box::new(session))
+            });
         opened.expect("nothing was open that could have broken");
         self
     }
@@ -135,7 +145,28 @@ impl Runner {
         self.was_interrupted
     }
 
+    /// The variables, in no order.
+    pub fn variables(&self) -> impl Iterator<Item = (&Name, &Value)> {
+        self.state.variables.values()
+    }
+
+    /// The active session's state, as reports record it.
+    pub fn snapshot(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.sessions.snapshot()
+    }
+
+    /// The names that a statement could use now: `@sessions`, tools, and the active session's own.
+    pub fn live_names(&mut self) -> Vec<String> {
+        let own = self.sessions.navigation().map(|it| it.names());
+        let sessions = self.sessions.names().map(|name| format!("@{name}"));
+        let tools = self.state.tools.names().map(Name::to_string);
+        sessions
+            .chain(tools)
+            .chain(own.unwrap_or_default())
+            .collect()
+    }
+
     fn parser<'a>(&'a self, path: &Path, loader: &'a dyn Loader) -> Parser<'a> {
-        Parser::new(path, &self.language, loader, &self.state, &self.sessions)
+        Parser::new(path, loader, &self.state, &self.sessions)
     }
 }

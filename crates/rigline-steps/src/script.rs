@@ -1,5 +1,6 @@
 //! A parsed script, with its includes in place.
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,8 +10,8 @@ use rigline_report::Location;
 
 use crate::assertion::Assertion;
 use crate::compare::Patterns;
-use crate::session::{Kind, OnSession, Opener};
-use crate::{Context, Expr, Failure, Mode, Name, Parsed};
+use crate::session::{Creator, Kind, OnSession, Opener};
+use crate::{Context, Expr, Failure, Fields, Mode, Name, Parsed, Session, Value};
 
 /// A script that has passed its checks. [`crate::Runner::parse`] makes one.
 pub struct Script {
@@ -19,6 +20,25 @@ pub struct Script {
     /// The first step is the one without a header.
     pub(crate) steps: Vec<Step>,
     pub(crate) patterns: Patterns,
+}
+
+impl Script {
+    /// The first value without holes that is assigned to this variable outside any loop.
+    pub fn first_literal(&self, variable: &Name) -> Option<&Value> {
+        self.statements().find_map(|it| match &it.form {
+            Form::Assign(name, value) if name == variable => value.literal(),
+            _ => None,
+        })
+    }
+
+    /// The place of the first statement that only a session of this kind can serve.
+    pub fn first_need_of<S: Session>(&self) -> Option<&Location> {
+        self.statements().find_map(|it| it.need_of(Kind::of::<S>()))
+    }
+
+    pub(crate) fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.steps.iter().flat_map(|step| &step.statements)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,9 +73,27 @@ pub(crate) struct Statement {
     pub(crate) location: Location,
     pub(crate) folder: Rc<Path>,
     pub(crate) in_cleanup: bool,
+    /// The subjects of the `EXPECT`s between this verb and the next one.
+    pub(crate) expected_next: Option<Rc<RefCell<Vec<String>>>>,
 }
 
 impl Statement {
+    fn need_of(&self, kind: Kind) -> Option<&Location> {
+        let needs = match &self.form {
+            Form::Expect(assertion) | Form::Requires(assertion) => {
+                matches!(assertion.kinds()[..], [only] if only.is(kind))
+            }
+            Form::Open(_, own, _) | Form::Resume(_, own, ..) | Form::Close(_, own, _) => {
+                own.is(kind)
+            }
+            other => other.acts_on().is_some_and(|own| own.is(kind)),
+        };
+        match &self.form {
+            Form::Loop(block) if !needs => block.body.iter().find_map(|it| it.need_of(kind)),
+            _ => needs.then_some(&self.location),
+        }
+    }
+
     /// Whether `@mode` may no longer follow.
     pub(crate) fn fixes_mode(&self) -> bool {
         !matches!(
@@ -72,10 +110,14 @@ pub(crate) enum Form {
     Cleanup,
     Expect(Box<Assertion>),
     Requires(Box<Assertion>),
-    Repeat(Box<Repeat>),
+    RequiresTool(Name),
+    Tool(Box<ToolUse>),
+    Loop(Box<Loop>),
     Use(Name),
     Timeout(Parsed<Duration>),
-    Open(Option<Name>, Opener),
+    Open(Option<Name>, Kind, Opener),
+    Resume(Option<Name>, Kind, Creator, OnSession),
+    Close(Option<Name>, Kind, OnSession),
     On(Kind, OnSession),
     Free(FreeAction),
     /// The parser consumes this; no script holds it.
@@ -84,10 +126,32 @@ pub(crate) enum Form {
     Include(Arc<str>, Location),
 }
 
+impl Form {
+    /// The kind that the active session must be of.
+    pub(crate) fn acts_on(&self) -> Option<Kind> {
+        match self {
+            Self::On(kind, _) | Self::Close(None, kind, _) => Some(*kind),
+            Self::Loop(block) if let Rounds::Rows(kind, _) = block.rounds => Some(kind),
+            _ => None,
+        }
+    }
+}
+
 type FreeAction = Box<dyn Fn(&mut Context) -> Result<(), Failure>>;
 
-pub(crate) struct Repeat {
-    pub(crate) count: Expr,
-    pub(crate) index: Option<Name>,
+pub(crate) struct Loop {
+    pub(crate) rounds: Rounds,
+    pub(crate) variable: Option<Name>,
     pub(crate) body: Vec<Statement>,
+}
+
+pub(crate) enum Rounds {
+    Count(Expr),
+    Rows(Kind, OnSession<Vec<Rc<dyn Fields>>>),
+}
+
+pub(crate) struct ToolUse {
+    pub(crate) name: Name,
+    pub(crate) args: Vec<(Name, Expr)>,
+    pub(crate) result: Option<Name>,
 }

@@ -1,12 +1,14 @@
 //! The things that scripts drive, and which of them is active.
 
+mod open;
+
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::rc::Rc;
 
 use rigline_report::{Diagnostic, Json};
 
-use crate::failure::Cause;
-use crate::{Context, Failure, Name};
+use crate::{Context, Failure, Name, Value};
+pub(crate) use open::Sessions;
 
 /// Something that a script opens and drives. It is closed by being dropped.
 pub trait Session: Any {
@@ -25,6 +27,35 @@ pub trait Session: Any {
     fn breakdown(&self) -> Option<Diagnostic> {
         None
     }
+
+    /// The session itself, if it is one that a script moves around in.
+    fn navigation(&mut self) -> Option<&mut dyn Navigation> {
+        None
+    }
+}
+
+/// A session with a stack of screens, whose state decides what a script may do next.
+pub trait Navigation {
+    /// Called before each verb while the session is active. An error fails that statement.
+    fn admit(&mut self, verb: &'static str, cx: &mut Context) -> Result<(), Failure>;
+
+    /// How many screens are open.
+    fn depth(&self) -> usize;
+
+    /// Closes the screens that a round of a loop has left open. An error ends the loop.
+    fn unwind(&mut self, depth: usize, cx: &mut Context) -> Result<(), Failure>;
+
+    /// Fills `{{@session.x}}`, `{{Messages.Key}}` and the like; it is given that whole text.
+    fn fields(&self) -> Rc<dyn Fields>;
+
+    /// The names that a statement could use now, for completion.
+    fn names(&self) -> Vec<String>;
+}
+
+/// Values by name, such as the cells of a row.
+pub trait Fields: Any {
+    /// One value, or why there is none.
+    fn field(&self, name: &str) -> Result<Value, Diagnostic>;
 }
 
 /// A session of any kind.
@@ -32,9 +63,12 @@ pub(crate) trait AnySession: Any {
     fn kind(&self) -> Kind;
     fn state(&self) -> serde_json::Map<String, Json>;
     fn broke_down(&self) -> Option<Diagnostic>;
+    fn as_navigation(&mut self) -> Option<&mut dyn Navigation>;
 }
 
-pub(crate) type OnSession = Box<dyn Fn(&mut dyn AnySession, &mut Context) -> Result<(), Failure>>;
+pub(crate) type OnSession<T = ()> =
+    Box<dyn Fn(&mut dyn AnySession, &mut Context) -> Result<T, Failure>>;
+pub(crate) type Creator = fn() -> Box<dyn AnySession>;
 pub(crate) type Opener = Box<dyn Fn(&mut Context) -> Result<Box<dyn AnySession>, Failure>>;
 
 impl<S: Session> AnySession for S {
@@ -48,6 +82,10 @@ impl<S: Session> AnySession for S {
 
     fn broke_down(&self) -> Option<Diagnostic> {
         self.breakdown()
+    }
+
+    fn as_navigation(&mut self) -> Option<&mut dyn Navigation> {
+        self.navigation()
     }
 }
 
@@ -86,125 +124,6 @@ impl Kind {
         let openers = self.opened_by.join(" or ");
         let message = format!("{user} needs {}; add {openers} first.", self.noun);
         Diagnostic::new("state-no-session", message)
-    }
-}
-
-/// The open sessions. The key of the unnamed one is `None`.
-#[derive(Default)]
-pub(crate) struct Sessions {
-    open: HashMap<Option<Name>, Entry>,
-    active: Option<Option<Name>>,
-    opened_so_far: u64,
-}
-
-struct Entry {
-    session: Box<dyn AnySession>,
-    opened_by: &'static str,
-    serial: u64,
-}
-
-impl Sessions {
-    pub(crate) fn open(
-        &mut self,
-        name: &Option<Name>,
-        opened_by: &'static str,
-        open: impl FnOnce() -> Result<Box<dyn AnySession>, Failure>,
-    ) -> Result<(), Failure> {
-        self.active = None;
-        if let Some(problem) = self
-            .open
-            .remove(name)
-            .and_then(|old| old.session.broke_down())
-        {
-            return Err(problem.into());
-        }
-        self.opened_so_far += 1;
-        self.open.insert(
-            name.clone(),
-            Entry {
-                session: open()?,
-                opened_by,
-                serial: self.opened_so_far,
-            },
-        );
-        self.active = Some(name.clone());
-        Ok(())
-    }
-
-    /// Makes a named session the active one, if it is open.
-    pub(crate) fn switch(&mut self, name: &Name) -> bool {
-        let name = Some(name.clone());
-        let is_open = self.open.contains_key(&name);
-        if is_open {
-            self.active = Some(name);
-        }
-        is_open
-    }
-
-    pub(crate) fn breakdown(&self) -> Option<Diagnostic> {
-        self.open
-            .values()
-            .find_map(|entry| entry.session.broke_down())
-    }
-
-    pub(crate) fn deactivate(&mut self) {
-        self.active = None;
-    }
-
-    /// The active session for a verb or subject, `user`, that needs one of `kind`.
-    pub(crate) fn active_as(
-        &mut self,
-        kind: Kind,
-        user: &str,
-    ) -> Result<&mut dyn AnySession, Failure> {
-        let entry = self
-            .active
-            .as_ref()
-            .and_then(|name| self.open.get_mut(name));
-        let Some(Entry { session, .. }) = entry else {
-            return Err(Failure::new(Cause::NoSession, kind.missing(user)));
-        };
-        if session.kind().is(kind) {
-            return Ok(&mut **session);
-        }
-        let hint = format!(
-            "The active session is {}. USE switches to another.",
-            session.kind().noun
-        );
-        Err(Failure::new(
-            Cause::NoSession,
-            kind.missing(user).hint(hint),
-        ))
-    }
-
-    pub(crate) fn active(&self) -> Option<&dyn AnySession> {
-        Some(&*self.active_entry()?.session)
-    }
-
-    pub(crate) fn active_was_opened_by(&self, verb: &str) -> bool {
-        self.active_entry()
-            .is_some_and(|entry| entry.opened_by == verb)
-    }
-
-    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
-        self.open.keys().flatten()
-    }
-
-    /// The verbs that opened the sessions.
-    pub(crate) fn openers(&self) -> impl Iterator<Item = &'static str> {
-        self.open.values().map(|entry| entry.opened_by)
-    }
-
-    fn active_entry(&self) -> Option<&Entry> {
-        self.open.get(self.active.as_ref()?)
-    }
-}
-
-impl Drop for Sessions {
-    /// Closes the newest first, since it may depend on an older one.
-    fn drop(&mut self) {
-        let mut entries: Vec<_> = self.open.drain().map(|(_, entry)| entry).collect();
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.serial));
     }
 }
 

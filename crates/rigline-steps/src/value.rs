@@ -20,6 +20,29 @@ pub enum Value {
     Decimal(Decimal),
     /// Text. Clones share it.
     Text(Arc<str>),
+    /// A value of a type that a session kind defines, such as a date.
+    Typed(Arc<dyn Typed>),
+}
+
+/// How a value of a session kind's own type behaves. It displays as it appears inside a string.
+pub trait Typed: fmt::Debug + fmt::Display + Send + Sync {
+    /// The text that a person would see, which `CONTAINS` and `MATCHES` search.
+    fn shown(&self) -> String;
+
+    /// The number that it compares as, if any.
+    fn number(&self) -> Option<Decimal>;
+
+    /// How it relates to `text`, if that spells a value of its type.
+    fn compare(&self, text: &str) -> Option<std::cmp::Ordering>;
+
+    /// The value in a report's details.
+    fn json(&self) -> Json;
+}
+
+impl PartialEq for dyn Typed {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
 }
 
 impl Value {
@@ -31,13 +54,37 @@ impl Value {
         }
     }
 
+    /// The value as a person would see it.
+    pub(crate) fn shown(&self) -> Arc<str> {
+        match self {
+            Self::Typed(typed) => typed.shown().into(),
+            other => other.to_text(),
+        }
+    }
+
+    /// The value of this JSON. An array or an object becomes its text.
+    pub fn from_json(json: &Json) -> Self {
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(truth) => Self::Bool(*truth),
+            Json::String(text) => text.as_str().into(),
+            Json::Number(number) if let Some(whole) = number.as_i64() => Self::Integer(whole),
+            other => {
+                let text = other.to_string();
+                let number = text.parse().or_else(|_| Decimal::from_scientific(&text));
+                number.map_or_else(|_| text.into(), Self::Decimal)
+            }
+        }
+    }
+
     /// The number that this is, or that this text spells.
-    pub(crate) fn to_number(&self) -> Option<Decimal> {
+    pub fn to_number(&self) -> Option<Decimal> {
         match self {
             Self::Null | Self::Bool(_) => None,
             Self::Integer(number) => Some((*number).into()),
             Self::Decimal(number) => Some(*number),
             Self::Text(text) => spelled_number(text),
+            Self::Typed(typed) => typed.number(),
         }
     }
 
@@ -87,6 +134,7 @@ impl fmt::Display for Value {
             Self::Integer(number) => number.fmt(f),
             Self::Decimal(number) => number.fmt(f),
             Self::Text(text) => f.write_str(text),
+            Self::Typed(typed) => write!(f, "{typed}"),
         }
     }
 }
@@ -99,6 +147,7 @@ impl From<&Value> for Json {
             Value::Integer(number) => (*number).into(),
             Value::Decimal(number) => number.as_f64().into(),
             Value::Text(text) => (**text).into(),
+            Value::Typed(typed) => typed.json(),
         }
     }
 }

@@ -1,19 +1,22 @@
 //! Fills holes, and tells the journal every secret that passes through.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use rigline_report::{Diagnostic, Journal};
 
 use crate::expr::{BUILT_INS, BuiltIn, Filling, Hole, Term};
 use crate::inputs::clock::Clock;
 use crate::inputs::random::Draws;
-use crate::{Failure, Inputs, Name, Now, Value, lexer, limits};
+use crate::{Failure, Fields, Inputs, Name, Now, Value, lexer, limits};
 
 /// Keeps a run with very many variables and very many typos from taking quadratic time.
 const MOST_CANDIDATES: usize = 1000;
 
 pub(crate) struct Variables {
-    values: HashMap<Name, Value>,
+    /// What the active session fills holes from.
+    pub(crate) session: Option<Rc<dyn Fields>>,
+    values: HashMap<Name, Binding>,
     environment: HashMap<String, String>,
     journal: Journal,
     seed: Option<i32>,
@@ -24,11 +27,17 @@ pub(crate) struct Variables {
     listener: Option<(Listener, HashSet<Name>)>,
 }
 
+pub(crate) enum Binding {
+    Value(Value),
+    Row(Rc<dyn Fields>),
+}
+
 type Listener = Box<dyn Fn(&str)>;
 
 impl Variables {
     pub(crate) fn new(inputs: Inputs, journal: Journal) -> Self {
         let mut variables = Self {
+            session: None,
             values: HashMap::new(),
             environment: HashMap::new(),
             journal,
@@ -71,7 +80,7 @@ impl Variables {
             given.remove(name);
         }
         self.mask_value(name, &value);
-        self.replace(name, Some(value));
+        self.replace(name, Some(Binding::Value(value)));
     }
 
     pub(crate) fn on_read(&mut self, listener: Listener) {
@@ -82,7 +91,7 @@ impl Variables {
     pub(crate) fn as_inputs(&self) -> Inputs {
         let variable = |(name, value): (&Name, &Value)| (name.to_string(), value.to_string());
         Inputs {
-            vars: self.values.iter().map(variable).collect(),
+            vars: self.values().map(variable).collect(),
             process_env: self.environment.clone().into_iter().collect(),
             seed: self.seed,
             now: self.now.clone(),
@@ -91,7 +100,7 @@ impl Variables {
     }
 
     /// Binds or unbinds a name without masking, and gives its earlier value.
-    pub(crate) fn replace(&mut self, name: &Name, value: Option<Value>) -> Option<Value> {
+    pub(crate) fn replace(&mut self, name: &Name, value: Option<Binding>) -> Option<Binding> {
         match value {
             Some(value) => self.values.insert(name.clone(), value),
             None => self.values.remove(name),
@@ -100,6 +109,25 @@ impl Variables {
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
         self.values.keys()
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&Name, &Value)> {
+        self.names()
+            .filter_map(|name| Some((name, self.get(name)?)))
+    }
+
+    pub(crate) fn get(&self, name: &Name) -> Option<&Value> {
+        match self.values.get(name)? {
+            Binding::Value(value) => Some(value),
+            Binding::Row(_) => None,
+        }
+    }
+
+    pub(crate) fn row(&self, name: &Name) -> Option<&Rc<dyn Fields>> {
+        match self.values.get(name)? {
+            Binding::Row(row) => Some(row),
+            Binding::Value(_) => None,
+        }
     }
 
     pub(crate) fn evaluate(&mut self, term: &Term) -> Result<Value, Failure> {
@@ -156,15 +184,32 @@ impl Variables {
         if let Some((listener, given)) = &self.listener {
             match &hole.filling {
                 Filling::Variable(name) if given.contains(name) => listener(name.as_str()),
-                Filling::Variable(_) => {}
+                Filling::Variable(_) | Filling::Cell(..) | Filling::OfSession(_) => {}
                 Filling::Environment { name, .. } => listener(&format!("{}{name}", Inputs::ENV)),
                 Filling::BuiltIn(BuiltIn::Today | BuiltIn::Now) => listener(Inputs::NOW),
                 Filling::BuiltIn(BuiltIn::Uuid | BuiltIn::Random) => listener(Inputs::SEED),
             }
         }
         Ok(match &hole.filling {
+            Filling::Variable(name) if self.row(name).is_some() => {
+                let problem = Diagnostic::new("resolve-variable", format!("@{name} is a row."));
+                return Err(problem.hint(format!("Name a cell: {{{{@{name}.Column}}}}.")));
+            }
+            Filling::Cell(name, column) => {
+                let row = self
+                    .row(name)
+                    .ok_or_else(|| no_row("resolve-variable", name))?;
+                row.field(column)?
+            }
+            Filling::OfSession(path) => {
+                let session = self.session.as_ref().ok_or_else(|| {
+                    let message = format!("The active session has no {path}.");
+                    Diagnostic::new("state-no-session", message).hint("It needs an app's session.")
+                });
+                session?.field(path)?
+            }
             Filling::Variable(name) => {
-                let value = self.values.get(name).cloned();
+                let value = self.get(name).cloned();
                 value.ok_or_else(|| undefined(name, self.names().take(MOST_CANDIDATES)))?
             }
             Filling::Environment { name, fallback } => {
@@ -197,6 +242,14 @@ pub(crate) fn undefined<'a>(name: &Name, known: impl Iterator<Item = &'a Name>) 
     Diagnostic::new("resolve-variable", message)
         .hint(hint)
         .suggesting(name.as_str(), known)
+}
+
+pub(crate) fn no_row(kind: &'static str, name: &Name) -> Diagnostic {
+    Diagnostic::new(
+        kind,
+        format!("@{name} is neither a scope nor a loop's row."),
+    )
+    .hint(format!("To use a variable, write {{{{{name}}}}}."))
 }
 
 fn unset(name: &Name) -> Diagnostic {

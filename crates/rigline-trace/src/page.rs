@@ -151,6 +151,10 @@ impl Writer<'_> {
                 self.text(stdout),
                 self.text(stderr)
             ]),
+            Exhibit::Exchange(texts) => {
+                let [summary, request, reply] = texts.each_ref().map(|text| self.text(text));
+                json!(["exchange", summary, request, reply])
+            }
             Exhibit::Capture { text, .. } if self.censor.finds_secret(text) => {
                 json!([
                     "notice",

@@ -153,6 +153,11 @@ impl Recorder {
                 stdout,
                 stderr,
             }),
+            Evidence::Exchange {
+                summary,
+                request,
+                reply,
+            } => self.hold(Exhibit::Exchange([summary, request, reply])),
             Evidence::Capture { png, text } => self.hold(Exhibit::Capture { png, text }),
             Evidence::Terminal {
                 machine,

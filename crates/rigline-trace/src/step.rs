@@ -56,6 +56,8 @@ pub(crate) enum Exhibit {
         stdout: String,
         stderr: String,
     },
+    /// A summary, the request and the reply.
+    Exchange([String; 3]),
     Capture {
         png: Arc<[u8]>,
         text: String,
@@ -99,6 +101,7 @@ impl Exhibit {
                 Self::Output(_, reel) => reel.bytes.capacity(),
                 Self::Screen(_, still, _) => still.weight(),
                 Self::Command { stdout, stderr, .. } => stdout.len() + stderr.len(),
+                Self::Exchange(texts) => texts.iter().map(String::len).sum(),
                 Self::Capture { png, text } => png.len() + text.len(),
                 Self::Action(action) => action.detail.len(),
                 Self::Notice(text) | Self::Session(text) => text.len(),

@@ -33,6 +33,7 @@ mod describe;
 mod script;
 pub mod steps;
 pub mod suite;
+mod tool_pack;
 mod wscript;
 
 pub use describe::{Setting, describe};
@@ -45,4 +46,5 @@ pub use rigline_terminal as terminal;
 pub use rigline_trace::Trace;
 pub use rigline_wait::{Cancel, Deadline, Stop};
 pub use script::{Ended, Kind, LineOptions, ScriptError, Scripts, files_below};
+pub use tool_pack::{ToolPack, ToolPackError};
 pub use wscript::Wscript;

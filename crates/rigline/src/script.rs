@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigline_report::{Diagnostic, Outcome};
-use rigline_steps::{Disk, Inputs, Loader, Runner};
+use rigline_steps::{Disk, Inputs, Loader, Runner, Tools};
 use walkdir::{DirEntry, WalkDir};
 
 pub use lines::LineOptions;
@@ -98,6 +98,8 @@ pub struct Scripts {
     pub engine: Engine,
     /// Variables, the environment, the seed and the clock.
     pub inputs: Inputs,
+    /// What `TOOL` can call.
+    pub tools: Tools,
     /// What a wscript's `process::args` gives.
     pub args: Vec<String>,
     /// The settings of `SCRIPT` files.
@@ -116,6 +118,7 @@ impl Scripts {
         Self {
             engine,
             inputs: Inputs::from_process(),
+            tools: Tools::default(),
             args: Vec::new(),
             lines: LineOptions::default(),
             watch: None,
@@ -208,6 +211,7 @@ impl Scripts {
             .on_failure(move |it: &steps::MachineSession| {
                 listener(std::slice::from_ref(&it.machine))
             })
+            .with_tools(self.tools.clone())
             .provide(self.engine.clone())
             .provide(steps::RunLab::new(self.host()))
             .provide(steps::WatchFile::new(self.watch.clone()))

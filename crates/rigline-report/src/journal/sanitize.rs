@@ -26,7 +26,9 @@ pub(super) fn event(event: &mut Event, secrets: &Secrets) {
         Event::Statement(result) => {
             clean.text(&mut result.text);
             clean.location(&mut result.location);
-            result.snapshot.values_mut().for_each(|v| clean.json(v));
+            for value in result.snapshot.values_mut() {
+                clean.json(value, Cleaner::text);
+            }
             for diagnostic in &mut result.diagnostics {
                 clean.diagnostic(diagnostic);
             }
@@ -46,6 +48,13 @@ pub(super) fn event(event: &mut Event, secrets: &Secrets) {
                 clean.excerpt(stdout);
                 clean.excerpt(stderr);
             }
+            Evidence::Exchange {
+                summary,
+                request,
+                reply,
+            } => [summary, request, reply]
+                .into_iter()
+                .for_each(|text| clean.text(text)),
             Evidence::Printing(location) => clean.location(location),
             Evidence::CallError(diagnostic) => clean.diagnostic(diagnostic),
             Evidence::Capture { .. } => {}
@@ -65,7 +74,7 @@ impl Cleaner<'_> {
         self.text(&mut diagnostic.message);
         diagnostic.hint.iter_mut().for_each(|hint| self.text(hint));
         for (_, value) in &mut diagnostic.details {
-            self.json(value);
+            self.json(value, Self::excerpt);
         }
         for attachment in &mut diagnostic.attachments {
             self.text(&mut attachment.label);
@@ -86,7 +95,7 @@ impl Cleaner<'_> {
         }
     }
 
-    fn json(&self, value: &mut Json) {
+    fn json(&self, value: &mut Json, clean: fn(&Self, &mut String)) {
         match value {
             Json::Null | Json::Bool(_) => {}
             Json::Number(number) => {
@@ -94,13 +103,15 @@ impl Cleaner<'_> {
                     *value = masked.into();
                 }
             }
-            Json::String(text) => self.excerpt(text),
-            Json::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Json::String(text) => clean(self, text),
+            Json::Array(items) => items.iter_mut().for_each(|item| self.json(item, clean)),
             Json::Object(fields) => {
-                for (mut name, mut field) in std::mem::take(fields) {
-                    self.text(&mut name);
-                    self.json(&mut field);
-                    fields.insert(name, field);
+                fields
+                    .values_mut()
+                    .for_each(|field| self.json(field, clean));
+                if (fields.keys()).any(|name| matches!(self.0.mask(name), Cow::Owned(_))) {
+                    let masked = |(name, field): (String, _)| (self.0.mask(&name).into(), field);
+                    *fields = std::mem::take(fields).into_iter().map(masked).collect();
                 }
             }
         }

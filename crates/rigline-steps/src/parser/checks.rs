@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use rigline_report::{Diagnostic, Journal, Location};
 
 use super::problems::Problems;
-use crate::assertion::{Assertion, Target};
+use crate::assertion::Assertion;
 use crate::compare::Patterns;
 use crate::expr::Filling;
 use crate::lexer::{self, Line, TokenKind};
-use crate::script::{Dialect, Form, Statement};
+use crate::script::{Dialect, Form, Rounds, Statement};
 use crate::session::{Kind, Sessions, unknown_session};
 use crate::variables::{Variables, undefined};
 use crate::{Check, Name, core_verbs};
@@ -21,7 +21,7 @@ pub(super) struct Checks {
     open_uses: Vec<(Name, Location, usize)>,
     sessions: HashSet<Name>,
     /// The verbs so far that open a session, or may have been meant to.
-    openers: HashSet<&'static str>,
+    pub(super) openers: HashSet<&'static str>,
     mode_is_fixed: bool,
     /// False once a part of the script could not be read.
     knows_all_names: bool,
@@ -52,21 +52,23 @@ impl Checks {
         self.mode_is_fixed |= statement.fixes_mode();
         match &statement.form {
             Form::Mode(_) if self.mode_is_fixed => return Err(core_verbs::late_mode()),
-            Form::Open(name, _) => {
+            Form::Open(name, ..) | Form::Resume(name, ..) => {
                 self.openers.insert(statement.verb);
                 self.sessions.extend(name.clone());
             }
-            Form::Use(name) if self.knows_all_names && !self.sessions.contains(name) => {
+            Form::Use(name) | Form::Close(Some(name), ..)
+                if self.knows_all_names && !self.sessions.contains(name) =>
+            {
                 return Err(unknown_session(name, self.sessions.iter()));
             }
-            Form::On(kind, _) => self.need(&[*kind], statement.verb)?,
+            form if let Some(kind) = form.acts_on() => self.need(&[kind], statement.verb)?,
             Form::Expect(assertion) | Form::Requires(assertion) => {
                 self.assertion(assertion, patterns)?
             }
-            Form::Repeat(repeat) => {
-                if let Some(count) = repeat.count.literal() {
-                    core_verbs::rounds(count, journal)
-                        .map_err(|problem| problem.or_at(repeat.count.location()))?;
+            Form::Loop(block) if let Rounds::Count(count) = &block.rounds => {
+                if let Some(literal) = count.literal() {
+                    core_verbs::rounds(literal, journal)
+                        .map_err(|problem| problem.or_at(count.location()))?;
                 }
             }
             _ => {}
@@ -80,11 +82,17 @@ impl Checks {
 
     pub(super) fn note_holes(&mut self, line: &Line, rank: usize) {
         for hole in line.holes() {
-            // In `.visc` a session may fill the holes that are more than a name.
-            if let Filling::Variable(name) = &hole.filling
-                && !self.variables.contains(name)
-                && (self.dialect == Dialect::Rig || lexer::is_identifier(name.as_str()))
-            {
+            let name = match &hole.filling {
+                Filling::Variable(name) if lexer::is_identifier(name.as_str()) => name,
+                // `lint` checks only the plain names of a `.visc` file.
+                Filling::Variable(name) | Filling::Cell(name, _)
+                    if self.dialect == Dialect::Rig =>
+                {
+                    name
+                }
+                _ => continue,
+            };
+            if !self.variables.contains(name) {
                 self.open_uses
                     .push((name.clone(), hole.location.clone(), rank));
             }
@@ -122,18 +130,16 @@ impl Checks {
     }
 
     fn assertion(&mut self, assertion: &Assertion, patterns: &Patterns) -> Result<(), Diagnostic> {
-        if let Some(expected) = &assertion.expected
+        let reading = &assertion.readings[0];
+        if let Some(expected) = &reading.expected
             && let Some(literal) = expected.literal()
         {
-            Check::reusing(assertion.operator, literal.clone(), patterns)
+            Check::reusing(reading.operator, literal.clone(), patterns)
                 .map_err(|problem| problem.or_at(expected.location()))?;
         }
-        match &assertion.target {
-            Target::Hole(_) => Ok(()),
-            Target::Session(probes) => {
-                let kinds: Vec<_> = probes.iter().map(|probe| probe.kind).collect();
-                self.need(&kinds, &assertion.label)
-            }
+        match &assertion.kinds()[..] {
+            [] => Ok(()),
+            kinds => self.need(kinds, &assertion.label),
         }
     }
 

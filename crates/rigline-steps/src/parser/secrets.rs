@@ -1,48 +1,141 @@
 //! Finds the secrets that a line spells out, before any report can quote it. It works on tokens,
 //! so that a line that does not parse is masked too.
 
-use rigline_report::Source;
+use std::ops::Range;
+
+use rigline_report::{Journal, Source};
 
 use crate::expr::Term;
-use crate::lexer::{Line, Token, TokenKind};
+use crate::lexer::{Lexer, Line, Token, TokenKind};
 use crate::variables::Variables;
 use crate::{Name, Value};
 
-pub(super) fn mask_line(line: &Line, source: &Source, variables: &Variables) {
+/// The verbs whose `name = value` pairs go to a server or a tool.
+const SENDING_VERBS: [&str; 3] = ["SET", "ACTION", "TOOL"];
+
+/// A secret as a line spells it.
+struct Spelled<'a> {
+    /// The environment variable that could stand in for it.
+    variable: String,
+    /// Where the words start that announce it.
+    lead: usize,
+    span: Range<usize>,
+    tokens: &'a [Token<'a>],
+}
+
+/// The statements with `{{env:NAME}}` in place of each password and each secret value.
+pub fn without_secrets(statements: &str) -> String {
+    let source = Source::new("", statements);
+    let (mut text, mut copied) = (String::new(), 0);
+    for line in Lexer::new(&source) {
+        for secret in assigned(&line).into_iter().chain(sent(&line)) {
+            let spelling = &statements[secret.span.clone()];
+            text += &statements[copied..secret.span.end - spelling.trim_start().len()];
+            text += &format!("{{{{env:{}}}}}", secret.variable);
+            copied = secret.span.end;
+        }
+    }
+    text + &statements[copied..]
+}
+
+pub(super) fn mask_line(line: &Line, source: &Source, variables: &Variables, journal: &Journal) {
     for hole in line.holes() {
         variables.mask_environment(hole);
     }
-    let [target, rest @ ..] = line.tokens.as_slice() else {
-        return;
-    };
-    if !matches!(target.kind, TokenKind::Handle) {
-        return;
-    }
-    let name = Name::new(&target.text[1..]);
-    let (start, value) = match rest {
-        [equals, value @ ..] if equals.is("=") => (equals.end(), value),
-        value => (target.end(), value),
-    };
-    if !name.is_secret() || matches!(value, [only] if spells_nothing(only)) {
-        return;
-    }
-    let spelling = source.text()[start..line.span.end].trim();
-    variables.mask(&name, spelling.trim_matches(['"', '\'']));
-    for token in value {
-        match &token.kind {
-            TokenKind::Quoted(Term::Literal(value)) | TokenKind::Number(value) => {
-                variables.mask_value(&name, value);
+    let text = source.text();
+    if let Some(secret) = assigned(line) {
+        let name = Name::new(&secret.variable);
+        variables.mask(&name, text[secret.span].trim().trim_matches(['"', '\'']));
+        for token in secret.tokens {
+            match &token.kind {
+                TokenKind::Quoted(Term::Literal(value)) | TokenKind::Number(value) => {
+                    variables.mask_value(&name, value);
+                }
+                // An error about a secret without quotes names one word of it.
+                TokenKind::Word => variables.mask(&name, token.text),
+                _ => {}
             }
-            // An error about a secret without quotes names one word of it.
-            TokenKind::Word => variables.mask(&name, token.text),
-            _ => {}
+        }
+    }
+    for secret in sent(line) {
+        let spelling = text[secret.span.clone()].trim_start();
+        journal.mask_after(
+            &text[secret.lead..secret.span.end - spelling.len()],
+            spelling,
+        );
+        for token in secret.tokens {
+            match &token.kind {
+                TokenKind::Quoted(Term::Literal(value)) => journal.mask_password(&value.to_text()),
+                _ => journal.mask_password(token.text),
+            }
         }
     }
 }
 
+// @token = "…"
+fn assigned<'a>(line: &'a Line) -> Option<Spelled<'a>> {
+    let [target, rest @ ..] = line.tokens.as_slice() else {
+        return None;
+    };
+    let name = Name::new(target.text.strip_prefix('@')?);
+    let (start, tokens) = match rest {
+        [equals, value @ ..] if equals.is("=") => (equals.end(), value),
+        value => (target.end(), value),
+    };
+    (name.is_secret() && !matches!(tokens, [only] if spells_nothing(only))).then(|| Spelled {
+        variable: name.to_string(),
+        lead: target.offset,
+        span: start..line.span.end,
+        tokens,
+    })
+}
+
+// SET Password = "…"
+fn sent<'a>(line: &'a Line) -> Vec<Spelled<'a>> {
+    let [verb, rest @ ..] = line.tokens.as_slice() else {
+        return Vec::new();
+    };
+    if !SENDING_VERBS.iter().any(|name| verb.is(name)) {
+        return Vec::from_iter(password(line));
+    }
+    let secret = |tokens: &'a [Token<'a>]| {
+        let [key, equals, value] = tokens else {
+            return None;
+        };
+        let is_keyword = ["LOOKUP", "ID", "FILE"].iter().any(|word| value.is(word));
+        let is_secret = matches!(key.kind, TokenKind::Word)
+            && equals.is("=")
+            && Name::new(key.text).is_secret_field();
+        (is_secret && !is_keyword && !spells_nothing(value)).then(|| Spelled {
+            variable: key.text.to_owned(),
+            lead: key.offset,
+            span: value.offset..value.end(),
+            tokens: &tokens[2..],
+        })
+    };
+    rest.windows(3).filter_map(secret).collect()
+}
+
+// SIGN-IN ada / "…" LANGUAGE nl
+fn password<'a>(line: &'a Line) -> Option<Spelled<'a>> {
+    // A misspelt verb must not show the password either.
+    (line.tokens[0].text.get(..4)).filter(|start| start.eq_ignore_ascii_case("SIGN"))?;
+    let slash = line.tokens.iter().position(|token| token.is("/"))?;
+    let (tokens, end) = match &line.tokens[slash + 1..] {
+        [tokens @ .., keyword, _] if keyword.is("LANGUAGE") => (tokens, tokens.last()?.end()),
+        tokens => (tokens, line.span.end),
+    };
+    (!matches!(tokens, [only] if spells_nothing(only))).then(|| Spelled {
+        variable: "VIDYANO_PASSWORD".into(),
+        lead: line.tokens[slash - 1].offset,
+        span: line.tokens[slash].end()..end,
+        tokens,
+    })
+}
+
 fn spells_nothing(token: &Token) -> bool {
     match &token.kind {
-        TokenKind::Quoted(Term::Hole(_)) => true,
+        TokenKind::Quoted(Term::Hole(_)) | TokenKind::Handle => true,
         TokenKind::Quoted(Term::Template(parts)) => !parts
             .iter()
             .any(|part| matches!(part, Term::Literal(Value::Text(_)))),

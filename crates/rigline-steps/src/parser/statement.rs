@@ -3,6 +3,7 @@
 use rigline_report::{Diagnostic, suggestions};
 
 use super::File;
+use crate::args::Around;
 use crate::lexer::{Line, TokenKind};
 use crate::script::{Form, Statement};
 use crate::{Action, Args, Language, Name, Verb, core_verbs};
@@ -13,10 +14,11 @@ pub(super) fn parse(
     line: &Line,
     is_garbled: bool,
     file: &File,
-    language: &Language,
+    around: &Around,
 ) -> Result<(Statement, Vec<Name>), Diagnostic> {
     let first = &line.tokens[0];
-    let mut args = Args::new(&line.tokens, &line.end, &file.folder, language);
+    let language = around.language;
+    let mut args = Args::new(&line.tokens, &line.end, around);
     let verb = match (&first.kind, args.word()) {
         (TokenKind::Handle, _) => core_verbs::directive(first.text),
         (_, Some(word)) => *language
@@ -42,9 +44,10 @@ pub(super) fn parse(
         _ => file.source.text()[line.span.clone()].into(),
     };
     let statement = Statement {
+        expected_next: matches!(form, Form::On(..)).then(Default::default),
         form,
         verb: verb.name(),
-        statement_type: verb.statement_type,
+        statement_type: args.statement_type.unwrap_or(verb.statement_type),
         text,
         location: first.location.clone(),
         folder: file.folder.clone(),
@@ -54,9 +57,9 @@ pub(super) fn parse(
 }
 
 /// The verb that a line starts with, or the one that it most likely misspells.
-pub(super) fn intended_verb(line: &Line, language: &Language) -> Option<&'static str> {
+pub(super) fn intended_verb(line: &Line, language: &Language) -> Option<Verb> {
     let closest = suggestions(line.tokens[0].text, language.verbs().iter().map(Verb::name));
-    language.verb(closest.first()?).map(Verb::name)
+    language.verb(closest.first()?).copied()
 }
 
 fn unknown_verb(word: &str, language: &Language) -> Diagnostic {

@@ -7,14 +7,14 @@ use rigline_report::{Diagnostic, Event, Outcome, RunSummary, StatementResult, To
 use super::execute::execute;
 use crate::context::State;
 use crate::failure::Cause;
-use crate::script::{Dialect, Form, Repeat, Script, Statement};
+use crate::script::{Dialect, Form, Script, Statement};
 use crate::session::Sessions;
 use crate::{Context, Failure, core_verbs};
 
 pub(super) struct Run<'a> {
-    script: &'a Script,
-    state: &'a mut State,
-    sessions: &'a mut Sessions,
+    pub(super) script: &'a Script,
+    pub(super) state: &'a mut State,
+    pub(super) sessions: &'a mut Sessions,
     summary: RunSummary,
     /// The statements outside `CLEANUP` are being skipped.
     body_is_halted: bool,
@@ -83,7 +83,7 @@ impl<'a> Run<'a> {
         self.summary.outcome
     }
 
-    fn statement(&mut self, statement: &Statement) {
+    pub(super) fn statement(&mut self, statement: &Statement) {
         if matches!(statement.form, Form::Cleanup) {
             self.report_late_interrupt();
             self.cleanup_is_halted = false;
@@ -98,57 +98,15 @@ impl<'a> Run<'a> {
         let result = match &statement.form {
             _ if cx.state.cancel.is_cancelled() => Err(interrupted().into()),
             Form::Mode(_) if self.mode_is_fixed => Err(core_verbs::late_mode().into()),
-            Form::Repeat(repeat) => return self.repeat(statement, repeat),
+            Form::Loop(block) => return self.repeat(statement, block),
             _ => execute(statement, self.script, self.sessions, &mut cx),
         };
         let warnings = cx.warnings;
         self.conclude(statement, result, warnings, start);
     }
 
-    /// A loop has a result of its own only if it fails.
-    fn repeat(&mut self, statement: &Statement, repeat: &Repeat) {
-        let start = Instant::now();
-        let count = self.state.variables.evaluate(&repeat.count.term);
-        let rounds = count.and_then(|count| Ok(core_verbs::rounds(&count, &self.state.journal)?));
-        let result = rounds.and_then(|rounds| {
-            let index = repeat.index.as_ref();
-            let earlier = index.map(|name| (name, self.state.variables.replace(name, None)));
-            let result = self.rounds(statement, repeat, rounds);
-            if let Some((name, value)) = earlier {
-                self.state.variables.replace(name, value);
-            }
-            result
-        });
-        if result.is_err() {
-            self.conclude(statement, result, Vec::new(), start);
-        }
-    }
-
-    fn rounds(
-        &mut self,
-        statement: &Statement,
-        repeat: &Repeat,
-        rounds: i32,
-    ) -> Result<(), Failure> {
-        let interrupts_before = self.interrupts;
-        for round in 0..rounds {
-            // An interrupt also ends a loop in the clean-up, which otherwise goes on.
-            if self.skips(statement) || self.interrupts > interrupts_before {
-                break;
-            }
-            if self.state.cancel.is_cancelled() {
-                return Err(interrupted().into());
-            }
-            if let Some(index) = &repeat.index {
-                self.state.variables.replace(index, Some(round.into()));
-            }
-            repeat.body.iter().for_each(|inner| self.statement(inner));
-        }
-        Ok(())
-    }
-
     /// Gives a statement that ran its verdict, and decides what that means for the later ones.
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         statement: &Statement,
         mut result: Result<(), Failure>,
@@ -185,7 +143,7 @@ impl<'a> Run<'a> {
             mut diagnostic,
             cause,
         } = failure;
-        if matches!(statement.form, Form::Requires(_))
+        if matches!(statement.form, Form::Requires(_) | Form::RequiresTool(_))
             && matches!(cause, Cause::Unmet | Cause::NoSession)
         {
             self.cleanup_is_halted |= statement.in_cleanup;
@@ -206,7 +164,7 @@ impl<'a> Run<'a> {
         (Verdict::Failed, *diagnostic)
     }
 
-    fn skips(&self, statement: &Statement) -> bool {
+    pub(super) fn skips(&self, statement: &Statement) -> bool {
         match statement.form {
             Form::Cleanup => false,
             _ if statement.in_cleanup => self.cleanup_is_halted || self.interrupts > 1,
@@ -221,8 +179,9 @@ impl<'a> Run<'a> {
             _ if !self.is_rig() => false,
             Form::Use(name) => !self.sessions.switch(name),
             Form::Open(..) => !self.sessions.active_was_opened_by(skipped.verb),
-            Form::Repeat(repeat) => {
-                return repeat
+            Form::Resume(name, kind, ..) => !self.sessions.switch_as(name, *kind),
+            Form::Loop(block) => {
+                return block
                     .body
                     .iter()
                     .for_each(|inner| self.follow_sessions(inner));
@@ -272,6 +231,8 @@ impl<'a> Run<'a> {
         if !self.state.journal.shows(Topic::Results) {
             return;
         }
+        // Only the reports that go into detail show it, and it is costly to make.
+        let snapshot = (self.state.journal.shows(Topic::Actions)).then(|| self.sessions.snapshot());
         let placed = diagnostics
             .into_iter()
             .map(|diagnostic| diagnostic.or_at(&statement.location));
@@ -280,11 +241,7 @@ impl<'a> Run<'a> {
             location: statement.location.clone(),
             statement_type: statement.statement_type,
             text: statement.text.clone(),
-            snapshot: self
-                .sessions
-                .active()
-                .map(|session| session.state())
-                .unwrap_or_default(),
+            snapshot: snapshot.unwrap_or_default(),
             diagnostics: placed.collect(),
             duration,
         }));
@@ -299,6 +256,6 @@ impl<'a> Run<'a> {
     }
 }
 
-fn interrupted() -> Diagnostic {
+pub(super) fn interrupted() -> Diagnostic {
     Diagnostic::new("state-interrupted", "The run was interrupted.")
 }

@@ -258,6 +258,8 @@ function showDetail(step) {
     items("diagnostic").map((it) => problem(step, it)),
     commands.flatMap(([ending, ...streams]) =>
       streams.map((text, at) => texts[text] && section(["stdout", "stderr"][at], texts[ending], block(texts[text])))),
+    items("exchange").flatMap(([summary, ...bodies]) =>
+      bodies.map((text, at) => texts[text] && section(["Request", "Reply"][at], texts[summary], block(texts[text])))),
     items("capture").map(([index]) => section("Capture", "", picture(index, "The captured terminal"))),
     [...viewsAs("screen"), ...viewsAs("terminal")].map((it) => view(it, true)),
     attachments(false),

@@ -8,7 +8,7 @@ use clap::Args;
 use rigline::lines::{BreakKey, ErrorPattern, Options};
 use rigline::report::{Format, Outcome};
 use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
-use rigline::{Kind, LineOptions, Scripts, Spec, Wscript};
+use rigline::{Kind, LineOptions, Scripts, Spec, ToolPack, Wscript};
 
 use super::trace::TraceFile;
 use super::{Failure, interrupt};
@@ -79,6 +79,9 @@ pub struct Common {
     /// Override the script's @mode: navigation, audit or direct
     #[arg(long)]
     mode: Option<Mode>,
+    /// A program that offers tools to TOOL
+    #[arg(long, value_name = "PROGRAM", value_parser = |path: &str| ToolPack::new(path))]
+    tools: Vec<ToolPack>,
 }
 
 #[derive(Args)]
@@ -186,6 +189,9 @@ impl Common {
             mode: self.mode,
             ..scripts.inputs
         };
+        for pack in self.tools {
+            pack.register(&mut scripts.tools);
+        }
         Ok(scripts)
     }
 }

@@ -26,5 +26,6 @@ mod signals;
 mod snapshots;
 mod suites;
 mod terminals;
+mod tools;
 mod traces;
 mod wscript;
