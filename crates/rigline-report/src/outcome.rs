@@ -8,7 +8,7 @@ pub const USAGE_EXIT_CODE: u8 = 64;
 /// How a run ended. A later variant outranks an earlier one, so a suite's outcome is the `max`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Outcome {
-    /// Every statement was skipped.
+    /// Every statement was skipped, or `REQUIRES` cut a `.rig` short.
     Skipped,
     /// Nothing failed.
     Passed,

@@ -11,6 +11,9 @@ use crate::lexer::{Token, TokenKind};
 use crate::variables::no_row;
 use crate::{Expr, Language, Name, Parsed, Value};
 
+/// See [`Args::on_lint`].
+pub(crate) type Lint = Box<dyn FnOnce(Option<&str>) -> Result<(), Diagnostic>>;
+
 /// The tokens of one statement that follow its verb or subject.
 ///
 /// Where a method takes `what`, that names the argument for error messages: "a command".
@@ -22,6 +25,7 @@ pub struct Args<'a> {
     /// The variables that the statement sets.
     pub(crate) declared: Vec<Name>,
     pub(crate) statement_type: Option<&'static str>,
+    pub(crate) lints: Vec<Lint>,
     end: &'a Location,
     keys: Vec<&'static str>,
 }
@@ -43,6 +47,7 @@ impl<'a> Args<'a> {
             around,
             statement_type: None,
             declared: Vec::new(),
+            lints: Vec::new(),
             end,
             keys: Vec::new(),
         }
@@ -262,6 +267,15 @@ impl<'a> Args<'a> {
     /// The folder of the file that holds the statement.
     pub fn folder(&self) -> &Path {
         self.around.folder
+    }
+
+    /// Adds a check that only linting makes, such as of a file that a run might yet create. It is
+    /// given the verb that opened the active session, where that is known.
+    pub fn on_lint(
+        &mut self,
+        check: impl FnOnce(Option<&str>) -> Result<(), Diagnostic> + 'static,
+    ) {
+        self.lints.push(Box::new(check));
     }
 
     /// The error for a piece that is missing here.

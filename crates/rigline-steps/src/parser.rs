@@ -31,6 +31,7 @@ pub(crate) struct Parser<'a> {
     language: &'a Language,
     loader: &'a dyn Loader,
     state: &'a State,
+    purpose: Purpose,
     script: Script,
     checks: Checks,
     problems: Problems,
@@ -89,6 +90,7 @@ impl<'a> Parser<'a> {
             language: &state.language,
             loader,
             state,
+            purpose: Purpose::Run,
             script: Script {
                 path,
                 dialect,
@@ -112,6 +114,7 @@ impl<'a> Parser<'a> {
         bytes: Vec<u8>,
         purpose: Purpose,
     ) -> Result<Script, Vec<Diagnostic>> {
+        self.purpose = purpose;
         let start = self.script.steps[0].location.clone();
         if let Err(problem) = self.file(path, bytes, false) {
             self.problems.add(problem.or_at(&start));
@@ -227,8 +230,13 @@ impl<'a> Parser<'a> {
                 openers: &self.checks.openers,
             };
             match statement::parse(&line, is_garbled, file, &around) {
-                Ok((statement, declared)) => {
+                Ok((statement, declared, lints)) => {
                     self.checks.declare(declared);
+                    for lint in lints.into_iter().filter(|_| self.purpose == Purpose::Lint) {
+                        if let Err(problem) = lint(self.checks.active_opener()) {
+                            self.problems.add(problem.or_at(&first.location));
+                        }
+                    }
                     self.place(statement, file)
                 }
                 Err(problem) => self.recover(&line, file).and(Err(problem)),

@@ -1,6 +1,6 @@
 //! Finds, without running a script, what would go wrong when it runs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use rigline_report::{Diagnostic, Journal, Location};
 
@@ -22,6 +22,8 @@ pub(super) struct Checks {
     sessions: HashSet<Name>,
     /// The verbs so far that open a session, or may have been meant to.
     pub(super) openers: HashSet<&'static str>,
+    /// The verb that opened each named session, and under `None` the active one.
+    opened_by: HashMap<Option<Name>, &'static str>,
     mode_is_fixed: bool,
     /// False once a part of the script could not be read.
     knows_all_names: bool,
@@ -35,6 +37,7 @@ impl Checks {
             open_uses: Vec::new(),
             sessions: sessions.names().cloned().collect(),
             openers: sessions.openers().collect(),
+            opened_by: HashMap::new(),
             mode_is_fixed: false,
             knows_all_names: true,
         }
@@ -55,12 +58,18 @@ impl Checks {
             Form::Open(name, ..) | Form::Resume(name, ..) => {
                 self.openers.insert(statement.verb);
                 self.sessions.extend(name.clone());
+                (self.opened_by).extend([name.clone(), None].map(|key| (key, statement.verb)));
             }
             Form::Use(name) | Form::Close(Some(name), ..)
                 if self.knows_all_names && !self.sessions.contains(name) =>
             {
                 return Err(unknown_session(name, self.sessions.iter()));
             }
+            Form::Use(name) => match self.opened_by.get(&Some(name.clone())) {
+                Some(&verb) => drop(self.opened_by.insert(None, verb)),
+                None => drop(self.opened_by.remove(&None)),
+            },
+            Form::Close(Some(_), ..) => self.opened_by.clear(),
             form if let Some(kind) = form.acts_on() => self.need(&[kind], statement.verb)?,
             Form::Expect(assertion) | Form::Requires(assertion) => {
                 self.assertion(assertion, patterns)?
@@ -74,6 +83,10 @@ impl Checks {
             _ => {}
         }
         Ok(())
+    }
+
+    pub(super) fn active_opener(&self) -> Option<&'static str> {
+        self.opened_by.get(&None).copied()
     }
 
     pub(super) fn declare(&mut self, variables: Vec<Name>) {
@@ -102,6 +115,7 @@ impl Checks {
     /// Takes a line that did not parse to bind every name in it.
     pub(super) fn assume_line(&mut self, line: &Line, verb: Option<&'static str>) {
         self.openers.extend(verb);
+        self.opened_by.clear();
         let lists_names = line.tokens[0].is("@expects");
         for token in &line.tokens {
             if lists_names || matches!(token.kind, TokenKind::Handle) {
@@ -114,6 +128,7 @@ impl Checks {
 
     pub(super) fn give_up_on_names(&mut self) {
         self.knows_all_names = false;
+        self.opened_by.clear();
     }
 
     /// Call it at the end: a variable may be declared below its use.

@@ -3,19 +3,19 @@
 use rigline_report::{Diagnostic, suggestions};
 
 use super::File;
-use crate::args::Around;
+use crate::args::{Around, Lint};
 use crate::lexer::{Line, TokenKind};
 use crate::script::{Form, Statement};
 use crate::{Action, Args, Language, Name, Verb, core_verbs};
 
-/// Gives the statement and the variables that it declares. On a line from which the lexer dropped
-/// something, leftover tokens are not one more problem.
+/// Gives the statement, the variables that it declares and its lints. On a line from which the lexer
+/// dropped something, leftover tokens are not one more problem.
 pub(super) fn parse(
     line: &Line,
     is_garbled: bool,
     file: &File,
     around: &Around,
-) -> Result<(Statement, Vec<Name>), Diagnostic> {
+) -> Result<(Statement, Vec<Name>, Vec<Lint>), Diagnostic> {
     let first = &line.tokens[0];
     let language = around.language;
     let mut args = Args::new(&line.tokens, &line.end, around);
@@ -53,7 +53,7 @@ pub(super) fn parse(
         folder: file.folder.clone(),
         in_cleanup: file.in_cleanup,
     };
-    Ok((statement, args.declared))
+    Ok((statement, args.declared, args.lints))
 }
 
 /// The verb that a line starts with, or the one that it most likely misspells.

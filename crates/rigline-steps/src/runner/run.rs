@@ -64,6 +64,10 @@ impl<'a> Run<'a> {
         {
             self.fail_run(problem);
         }
+        // A `.rig` has to BOOT before it can ask what it REQUIRES, and that alone is no pass.
+        if self.is_rig() && self.body_is_halted && self.summary.outcome == Outcome::Passed {
+            self.summary.outcome = Outcome::Skipped;
+        }
         let RunSummary {
             passed,
             failed,
