@@ -49,6 +49,7 @@ fn with_pack(pack: &str, file: &str, steps: &str) -> Finished {
 #[test]
 fn a_pack_keeps_its_state_gets_typed_arguments_and_uses_the_session() {
     let steps = r#"
+        @expects flag, refusal
         REQUIRES TOOL COUNT
         TOOL count
         TOOL Count -> @n
@@ -62,7 +63,7 @@ fn a_pack_keeps_its_state_gets_typed_arguments_and_uses_the_session() {
         EXPECT {{refusal}} CONTAINS assert-exit-code
     "#;
     let run = with_pack(PACK, "a.rig", steps);
-    run.exits(0).shows("11/11 ok").hides("pa55-word");
+    run.exits(0).shows("12/12 ok").hides("pa55-word");
 }
 
 #[test]
