@@ -6,6 +6,7 @@ mod fork;
 mod guests;
 mod labs;
 mod network;
+mod python;
 mod screen;
 mod suite;
 mod terminal;
@@ -19,6 +20,7 @@ use crate::{Bench, Table};
 const ALL: &[Group] = &[
     fork::GROUP,
     exec::GROUP,
+    python::GROUP,
     suite::GROUP,
     copy::GROUP,
     terminal::GROUP,

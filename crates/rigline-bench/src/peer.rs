@@ -16,6 +16,15 @@ use crate::{Bench, process};
 const APPEND: &str = "console=ttyS0 quiet panic=-1 no_timer_check";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
 
+pub const SMOLVM_NEEDS: [&str; 6] = [
+    "pypi smolvm==0.0.36",
+    "debian qemu-utils",
+    "debian openssh-client",
+    "unpacked openssh-server",
+    "unpacked openssh-sftp-server",
+    "unpacked libwrap0",
+];
+
 /// A running peer, or the reason why it is not, which every request then fails with.
 pub struct Peer(Result<Running>);
 
@@ -122,6 +131,16 @@ impl Bench {
             .env_remove("XDG_STATE_HOME");
         command.arg("-B").arg(self.peer_file(script));
         command
+    }
+
+    /// SmolVM with a guest of the default guest's kernel, which takes `vm_timings.py`'s requests.
+    pub fn smolvm(&self) -> Peer {
+        Peer::start(self.initramfs("ssh").and_then(|initramfs| {
+            let mut python = self.python("smolvm_guest.py");
+            python.arg(self.engine.qemu()?).arg(self.accelerator());
+            python.args([&self.kernel, &initramfs]);
+            Ok(python)
+        }))
     }
 
     /// Builds one of the guests of `bench/peers/initramfs`.

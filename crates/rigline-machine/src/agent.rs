@@ -5,6 +5,7 @@ mod exec;
 mod qemu;
 mod terminal;
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Cursor, Write};
 use std::path::Path;
@@ -98,9 +99,14 @@ impl Agent {
         })
     }
 
-    pub fn upload(&self, copy: &Copy<'_>, deadline: &Deadline) -> Result<LeftOut, ErrorKind> {
+    pub fn upload(
+        &self,
+        copy: &Copy<'_>,
+        name: &OsStr,
+        deadline: &Deadline,
+    ) -> Result<LeftOut, ErrorKind> {
         match self {
-            Self::Ours(link) => copy::upload(link, copy, deadline),
+            Self::Ours(link) => copy::upload(link, copy, name, deadline),
             Self::Qemu(agent) => agent.ask(deadline, |client| {
                 client.upload(copy.source, &copy.destination.to_string_lossy(), deadline)
             }),

@@ -1,6 +1,7 @@
 //! The command line: its commands, and what their failures exit with.
 
 mod cache;
+mod completions;
 mod debug;
 mod doctor;
 mod exec;
@@ -56,6 +57,8 @@ enum Command {
     Doctor,
     /// List or prune the cached bases
     Cache(cache::Cache),
+    /// Print the script that completes this command in a shell
+    Completions(completions::Completions),
     /// Explain a command; `help verbs` lists the step language
     Help {
         /// `verbs`, or a command
@@ -144,6 +147,7 @@ pub fn main() -> u8 {
         Command::Vision(vision) => vision.run(),
         Command::Doctor => doctor::run(),
         Command::Cache(cache) => cache.run(),
+        Command::Completions(completions) => completions.run(),
         Command::Help { topic } => help(topic.as_deref()),
     };
     result.unwrap_or_else(Failure::report)

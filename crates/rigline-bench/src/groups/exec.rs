@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Group;
 use crate::bench::exec;
-use crate::peer::Peer;
+use crate::peer::SMOLVM_NEEDS;
 use crate::probe::ProbedGuest;
 use crate::series::{Series, Unit, time, time_each};
 use crate::table::Target::{Adds, Ratio};
@@ -12,13 +12,7 @@ use crate::{Bench, Table};
 
 pub const GROUP: Group = Group {
     name: "exec",
-    needs: &[
-        "pypi smolvm==0.0.36",
-        "debian qemu-utils",
-        "debian openssh-client",
-        "unpacked openssh-server",
-        "unpacked libwrap0",
-    ],
+    needs: &SMOLVM_NEEDS,
     run,
 };
 
@@ -26,18 +20,14 @@ const COMMANDS: u32 = 150;
 
 fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     let guest = ProbedGuest::boot(bench)?;
-    let mut peer = Peer::start(bench.initramfs("ssh").and_then(|initramfs| {
-        let mut python = bench.python("smolvm_run.py");
-        python.arg(bench.engine.qemu()?).arg(bench.accelerator());
-        python.args([&bench.kernel, &initramfs]);
-        Ok(python)
-    }));
+    let mut peer = bench.smolvm();
     let script = |count| format!("BOOT\nREPEAT {count}\nEXEC \"true\"\nEND\n");
     let shell_loop = format!("for i in $(seq {COMMANDS}); do /bin/sh -c true; done");
     let [mut steps, mut library, mut spawned, mut looped, mut smolvm] =
         Series::several(Unit::Seconds);
     for _ in 0..5 {
-        smolvm.sample(|| peer.ask(15));
+        // Its default would add a login shell, which `EXEC` does not start either.
+        smolvm.sample(|| peer.ask("raw 15"));
         steps.sample(|| bench.time_per_round(2 * COMMANDS, script));
         spawned.sample(|| guest.run("spawn", COMMANDS));
         library.sample(|| time_each(COMMANDS, |_| exec(&guest.machine, "true").map(drop)));

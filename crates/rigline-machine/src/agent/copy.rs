@@ -1,5 +1,7 @@
 //! Copies files and folders through an agent, in constant memory.
 
+use std::ffi::OsStr;
+
 use rigline_agent::tree::{Sender, TreeReader, TreeWriter};
 use rigline_protocol::{Item, LeftOut, ProtocolError, ToAgent, ToHost};
 use rigline_wait::Deadline;
@@ -11,11 +13,12 @@ use crate::{ErrorKind, Failure};
 pub(super) fn upload(
     link: &Link,
     copy: &Copy<'_>,
+    name: &OsStr,
     deadline: &Deadline,
 ) -> Result<LeftOut, ErrorKind> {
     let channel = link.open(&ToAgent::Upload {
         destination: copy.destination.into(),
-        name: copy.source.file_name().unwrap_or_default().into(),
+        name: name.into(),
         account: copy.account.cloned(),
     })?;
     let mut reader = TreeReader::new(copy.source);
