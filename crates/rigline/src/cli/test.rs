@@ -135,12 +135,14 @@ impl Test {
 }
 
 /// glibc gives threads up to eight heaps a core, and each keeps the most that it ever held. Every
-/// machine brings new threads, so over a long suite all of those heaps would fill up.
+/// machine brings new threads and large buffers, so over a long suite all of those heaps would fill
+/// up. This keeps the heaps few, and the buffers out of them.
 fn limit_heaps(jobs: NonZeroUsize) {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it takes two integers, and locks what it changes.
+    // SAFETY: each takes two integers, and locks what it changes.
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, jobs.get().try_into().unwrap_or(0));
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
     }
 }
 
