@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::harness::{Running, Sandbox, wait_until};
+use crate::harness::{Finished, Running, Sandbox, wait_until};
 
 #[test]
 fn a_tarball_keeps_its_owners_and_its_disk_follows_snapshots_and_reboots() {
@@ -138,8 +138,14 @@ fn an_image_with_no_agent_says_so_and_is_never_written() {
     let copy =
         "cp /usr/lib/grub-rescue/grub-rescue-cdrom.iso 'a, b.raw'; sha256sum 'a, b.raw' > sum";
     sandbox.sh(copy).exits(0);
-    let waited = sandbox.steps("TIMEOUT 3s\nBOOT image='a, b.raw'");
-    waited.exits(3).shows("No agent answered");
+    // On a busy host the time can be up before QEMU has even started.
+    let wait = |seconds| sandbox.steps(&format!("TIMEOUT {seconds}s\nBOOT image='a, b.raw'"));
+    let has_started = |waited: &Finished| waited.exits(3).stdout.contains("No agent answered");
+    let waited = [3, 12].into_iter().map(wait).find(has_started);
+    waited
+        .unwrap_or_else(|| wait(60))
+        .exits(3)
+        .shows("No agent answered");
     let driven = sandbox.steps("BOOT image='a, b.raw' agent=off\nEXEC true");
     driven.exits(1).shows("no exec capability");
     sandbox.sh("sha256sum -c sum").exits(0);

@@ -95,7 +95,7 @@ fn a_base_that_was_cut_short_leaves_nothing_for_good() {
     let sandbox = Sandbox::with_empty_cache();
     let drafts = || sandbox.cache().join("building").read_dir().unwrap().count();
     let cut_short = |signal| {
-        let run = sandbox.start(&["exec", "--", "true"]);
+        let run = sandbox.start(&["exec", "--", "sleep", "9999"]);
         wait_until("the base boots", || {
             !sandbox.processes_with("-kernel").is_empty()
         });

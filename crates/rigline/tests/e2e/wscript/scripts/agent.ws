@@ -24,8 +24,9 @@ fn main(lab: Lab) -> Result[unit, string] {
     let stats = vm.stats()?
     assert(0 < stats.mem_used && stats.mem_used < stats.mem_total && stats.cpu_pct <= 100.0)
     assert(stats.disks.all(|disk| disk.used <= disk.total))
-    check::sh(vm, "echo to-the-log >/dev/console")
+    // The kernel may log lines of its own after it.
     while !vm.logs(2)?.contains("to-the-log") {
+        check::sh(vm, "echo to-the-log >/dev/console")
         vmlab::sleep_ms(10)
     }
     assert_eq(vm.logs(-1)?, "")
