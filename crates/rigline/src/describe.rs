@@ -13,7 +13,7 @@ use crate::{Engine, Kind, SettingError, Spec};
 /// How many set-ups may build on one another.
 const DEEPEST_SETUP: usize = 16;
 
-const SETUP: &str = "setup";
+pub(crate) const SETUP: &str = "setup";
 
 /// One `key=value` of a machine's description.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +35,15 @@ impl Setting {
     /// The keys that may be given more than once.
     pub fn repeatable_keys() -> Vec<&'static str> {
         [Spec::REPEATABLE_KEYS, &[SETUP]].concat()
+    }
+
+    /// Refuses more than one root among these keys, whatever their values and the other keys are.
+    pub(crate) fn check_roots<'a>(keys: impl Iterator<Item = &'a str>) -> Result<(), Diagnostic> {
+        let mut spec = Spec::default();
+        for key in keys.filter(|key| ["image", "rootfs", "container"].contains(key)) {
+            let _ = spec.set(key, "any", Path::new(""));
+        }
+        (spec.check()).map_err(|error| Diagnostic::new("parse-invalid-value", format!("{error}.")))
     }
 
     /// Checks a value without looking at any file.

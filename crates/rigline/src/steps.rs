@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod lab;
+mod lints;
 mod live;
 mod power;
 mod screen;

@@ -8,6 +8,7 @@ use rigline_lab::{Error, Host, Lab};
 use rigline_report::{Diagnostic, Outcome};
 use rigline_steps::{Action, Args, Context, Expr, Failure, Verb};
 
+use super::lints;
 use crate::{Cancel, Machine};
 
 /// The key of `BOOT` that names a machine of the lab file.
@@ -88,8 +89,7 @@ impl RunLab {
         if let Some(lab) = self.lab.get() {
             return Ok(lab);
         }
-        let message = "There is no rigline.wcl or vmlab.wcl in the script's folder or above it.";
-        let missing = || Error::Refused(vec![Diagnostic::new("resolve-file", message)]);
+        let missing = || Error::Refused(vec![no_file()]);
         let path = rigline_lab::find(folder).ok_or_else(missing)?;
         let file = rigline_lab::validate(&path, &self.host)?;
         let lab = Lab::fork(file, self.host.clone(), cancel)?;
@@ -101,6 +101,11 @@ impl Drop for RunLab {
     fn drop(&mut self) {
         self.lab.get().inspect(|lab| lab.close());
     }
+}
+
+pub(super) fn no_file() -> Diagnostic {
+    let message = "There is no rigline.wcl or vmlab.wcl in the script's folder or above it.";
+    Diagnostic::new("resolve-file", message)
 }
 
 /// The machine that `settings` name, if they name one.
@@ -117,10 +122,14 @@ pub(super) fn boot(settings: &[crate::Setting], cx: &Context) -> Result<Option<M
 }
 
 fn ends(args: &mut Args) -> Result<[Expr; 2], Diagnostic> {
-    Ok([
-        args.text("a machine's name")?,
-        args.text("another machine's name")?,
-    ])
+    let mut end = |what| {
+        args.text(what).inspect(|end| {
+            if let Some(name) = end.literal() {
+                lints::needs_member(args, name.to_text().to_string(), end.location().clone());
+            }
+        })
+    };
+    Ok([end("a machine's name")?, end("another machine's name")?])
 }
 
 fn on_link<T: 'static>(

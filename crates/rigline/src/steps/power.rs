@@ -8,9 +8,10 @@ use rigline_display::Watch;
 use rigline_report::Diagnostic;
 use rigline_steps::{Action, Args, Context, Failure, Name, Parsed, Verb};
 
-use super::lab;
 use super::session::{MachineSession, failed};
 use super::setup::InSetup;
+use super::{lab, lints};
+use crate::describe::SETUP;
 use crate::{Capability, Engine, Error, Setting, check_snapshot_name, describe};
 
 pub(super) const VERBS: &[Verb] = &[
@@ -96,8 +97,16 @@ fn boot(args: &mut Args) -> Result<Action, Diagnostic> {
             lab::KEY => Ok(value.to_owned()),
             _ => Setting::check(key, value).map(|()| value.to_owned()),
         };
-        values.push((key, args.parsed("a value for this key", checked)?));
+        let place = args.location();
+        let value = args.parsed("a value for this key", checked)?;
+        match (key, value.literal()) {
+            (SETUP, Some(script)) => lints::needs_setup(args, script, place),
+            (lab::KEY, Some(name)) => lints::needs_member(args, name.clone(), place),
+            _ => {}
+        }
+        values.push((key, value));
     }
+    Setting::check_roots(values.iter().map(|(key, _)| *key))?;
     Ok(Action::open(name.clone(), move |cx| {
         let mut settings = Vec::new();
         for (key, value) in &values {
@@ -154,6 +163,7 @@ fn not_in_setup(message: &str) -> Failure {
 }
 
 fn forward(args: &mut Args) -> Result<Action, Diagnostic> {
+    lints::needs_vm(args);
     let port = args.parsed("a port of the guest", str::parse::<NonZeroU16>)?;
     let variable = args
         .result_variable()?
@@ -190,7 +200,8 @@ fn restore(args: &mut Args) -> Result<Action, Diagnostic> {
     }))
 }
 
-fn reboot(_: &mut Args) -> Result<Action, Diagnostic> {
+fn reboot(args: &mut Args) -> Result<Action, Diagnostic> {
+    lints::needs_vm(args);
     Ok(Action::on(|session: &mut MachineSession, cx| {
         let deadline = cx.deadline_or(Engine::BOOT_TIMEOUT);
         session.machine.reboot(&deadline).map_err(failed)?;
@@ -200,7 +211,8 @@ fn reboot(_: &mut Args) -> Result<Action, Diagnostic> {
     }))
 }
 
-fn shutdown(_: &mut Args) -> Result<Action, Diagnostic> {
+fn shutdown(args: &mut Args) -> Result<Action, Diagnostic> {
+    lints::needs_vm(args);
     Ok(Action::on(|session: &mut MachineSession, cx| {
         let deadline = cx.deadline_or(Engine::SHUTDOWN_TIMEOUT);
         session.machine.shutdown(&deadline).map_err(failed)
@@ -208,6 +220,7 @@ fn shutdown(_: &mut Args) -> Result<Action, Diagnostic> {
 }
 
 fn snapshot_name(args: &mut Args) -> Result<Parsed<String>, Diagnostic> {
+    lints::needs_vm(args);
     args.parsed("a snapshot's name", |name| {
         check_snapshot_name(name).map(|()| name.to_owned())
     })

@@ -37,6 +37,7 @@ pub(super) const SUBJECTS: &[Subject] = &[
 ];
 
 fn click(args: &mut Args) -> Result<Action, Diagnostic> {
+    super::lints::needs_vm(args);
     if args.keyword("TEXT") {
         let text = args.parsed("a text to click", |text| match text.trim() {
             "" => Err("it is blank"),

@@ -87,6 +87,17 @@ fn a_test_function_is_judged_as_a_main_is() {
 }
 
 #[test]
+fn a_rig_that_requires_cuts_short_is_skipped_and_a_visc_passes() {
+    let steps = "@n = 1\nREQUIRES {{n}} = 2\nEXPECT {{n}} = 3\nCLEANUP\n@n = 0";
+    let sandbox = sandbox_with(&[("a.rig", steps), ("b.visc", steps)]);
+    let run = test(&sandbox, ". --report tap --report junit:out.xml");
+    run.exits(0)
+        .shows("ok 1 - a.rig # SKIP")
+        .shows("ok 2 - b.visc\n");
+    assert_eq!(sandbox.read("out.xml").matches("<skipped").count(), 1);
+}
+
+#[test]
 fn the_rerun_command_works_whatever_the_file_is_called() {
     let line = r#"echo 'fn test_a() { assert(false) }' >"$(printf 'caf\351\n.ws')"
         eval "$(rigline test . | sed -n 's/^ *rerun: //p')""#;
