@@ -37,6 +37,11 @@ impl Failure {
         &self.diagnostic
     }
 
+    /// The same failure with another diagnostic.
+    pub fn amend(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
+        Self::new(self.cause, change(*self.diagnostic))
+    }
+
     pub(crate) fn new(cause: Cause, diagnostic: Diagnostic) -> Self {
         Self {
             diagnostic: Box::new(diagnostic),

@@ -114,7 +114,7 @@ pub use name::Name;
 pub use parser::secrets::without_secrets;
 pub use probe::{Probe, Seen};
 pub use runner::Runner;
-pub use script::Script;
+pub use script::{Dialect, Script};
 pub use session::{Fields, Navigation, Session};
 pub use tools::{ToolCall, ToolError, ToolResult, Tools};
 pub use value::{Typed, Value};

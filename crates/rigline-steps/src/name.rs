@@ -59,9 +59,10 @@ impl Name {
     }
 
     /// Whether an attribute or argument of this name holds a secret. An author is none.
-    pub fn is_secret_field(&self) -> bool {
-        Self::new(&self.lowercase.replace("author", "")).is_secret
-            || self.lowercase.contains("authorization")
+    pub fn is_secret_field(name: &str) -> bool {
+        let name = name.to_lowercase();
+        let is_author = name.contains("author") && !name.contains("authorization");
+        (SECRET_WORDS.iter()).any(|&word| name.contains(word) && !(word == "auth" && is_author))
     }
 
     /// Whether it is one of the scopes, which no script can bind.

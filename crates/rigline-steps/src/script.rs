@@ -41,8 +41,9 @@ impl Script {
     }
 }
 
+/// The two manners in which the one language is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     /// Refuses all it can before running, and stops at the first failure.
     Rig,
     /// Finds most problems as it runs, and goes on after them.
@@ -50,7 +51,8 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
-    pub(crate) fn of(path: &Path) -> Self {
+    /// The dialect of a file of this name.
+    pub fn of(path: &Path) -> Self {
         match path.extension() {
             Some(extension) if extension.eq_ignore_ascii_case("visc") => Self::Visc,
             _ => Self::Rig,

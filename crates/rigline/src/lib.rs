@@ -44,6 +44,7 @@ pub use rigline_machine::*;
 pub use rigline_report as report;
 pub use rigline_terminal as terminal;
 pub use rigline_trace::Trace;
+pub use rigline_vidyano::AppOptions;
 pub use rigline_wait::{Cancel, Deadline, Stop};
 pub use script::{Ended, Kind, LineOptions, ScriptError, Scripts, files_below};
 pub use tool_pack::{ToolPack, ToolPackError};

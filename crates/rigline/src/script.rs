@@ -7,8 +7,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rigline_report::{Diagnostic, Outcome};
-use rigline_steps::{Disk, Inputs, Loader, Runner, Tools};
+use rigline_report::{Diagnostic, Event, Outcome, RunSummary};
+use rigline_steps::{Dialect, Disk, Inputs, Loader, Runner, Tools};
+use rigline_vidyano::{App, AppOptions};
 use walkdir::{DirEntry, WalkDir};
 
 pub use lines::LineOptions;
@@ -98,6 +99,8 @@ pub struct Scripts {
     pub engine: Engine,
     /// Variables, the environment, the seed and the clock.
     pub inputs: Inputs,
+    /// The server that `SIGN-IN` talks to.
+    pub app: AppOptions,
     /// What `TOOL` can call.
     pub tools: Tools,
     /// What a wscript's `process::args` gives.
@@ -118,6 +121,7 @@ impl Scripts {
         Self {
             engine,
             inputs: Inputs::from_process(),
+            app: AppOptions::default(),
             tools: Tools::default(),
             args: Vec::new(),
             lines: LineOptions::default(),
@@ -139,13 +143,7 @@ impl Scripts {
         let name = path.display().to_string();
         let outcome = match kind {
             Kind::Wscript => return Ok(wscript::run(self, path, content)),
-            Kind::Steps => {
-                let mut runner = self.step_runner();
-                Ok(match runner.parse(path, content, &Disk) {
-                    Ok(script) => runner.run(&script),
-                    Err(problems) => self.engine.journal().refuse(&name, problems),
-                })
-            }
+            Kind::Steps => Ok(self.run_steps(path, content)),
             Kind::Lines => match lines::parse(path, content) {
                 Ok(script) => lines::run(self, path, &script),
                 Err(problems) => Ok(self.engine.journal().refuse(&name, problems)),
@@ -186,11 +184,11 @@ impl Scripts {
             Err(error @ ScriptError::UnknownKind(_)) => Err(error),
             // A lab hands its set-ups a machine, so they need no `BOOT`.
             Ok((Kind::Steps, _)) if is_lab_script(path) => {
-                let runner = self.step_runner().with_session(steps::NoMachineYet);
+                let runner = self.step_runner(path).with_session(steps::NoMachineYet);
                 runner.lint_file(path, &Disk).map_err(unreadable(path))
             }
             // It also tells the journal of a file that cannot be read.
-            _ => (self.step_runner().lint_file(path, &Disk)).map_err(unreadable(path)),
+            _ => (self.step_runner(path).lint_file(path, &Disk)).map_err(unreadable(path)),
         }
     }
 
@@ -204,10 +202,40 @@ impl Scripts {
         }
     }
 
-    fn step_runner(&self) -> Runner {
+    fn run_steps(&self, path: &Path, content: Vec<u8>) -> Outcome {
+        let (runner, journal) = (self.step_runner(path), self.engine.journal());
+        let name = path.display().to_string();
+        let script = match runner.parse(path, content, &Disk) {
+            Ok(script) => script,
+            Err(problems) => return journal.refuse(&name, problems),
+        };
+        let app = match Dialect::of(path) {
+            Dialect::Rig => Ok(self.app.clone()),
+            Dialect::Visc => self.app.for_visc(&script),
+        };
+        match app {
+            Ok(app) => runner.provide(app).run(&script),
+            Err(diagnostic) => {
+                journal.emit(Event::ParseDiagnostic { diagnostic });
+                journal.emit(Event::RunSummary(RunSummary::new(
+                    name,
+                    Outcome::Connection,
+                )));
+                Outcome::Connection
+            }
+        }
+    }
+
+    /// A runner for a script of this name. A `.visc` file starts in an app that has not signed in.
+    pub(crate) fn step_runner(&self, path: &Path) -> Runner {
         let listener = self.on_failure.unwrap_or(|_| ());
         let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
-        Runner::new(steps::language(), inputs, journal, self.cancel.clone())
+        let runner = Runner::new(steps::language(), inputs, journal, self.cancel.clone());
+        let runner = match Dialect::of(path) {
+            Dialect::Rig => runner,
+            Dialect::Visc => runner.with_session(App::default()),
+        };
+        runner
             .on_failure(move |it: &steps::MachineSession| {
                 listener(std::slice::from_ref(&it.machine))
             })

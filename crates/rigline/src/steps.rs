@@ -21,11 +21,12 @@ pub(crate) use setup::{NoMachineYet, StepSetup};
 
 /// The step language with every verb and subject that rigline has.
 pub fn language() -> Language {
-    Language::core()
+    let machines = Language::core()
         .with(power::VERBS, &[])
         .with(commands::VERBS, commands::SUBJECTS)
         .with(files::VERBS, &[])
         .with(lab::VERBS, &[])
         .with(typing::VERBS, live::SUBJECTS)
-        .with(screen::VERBS, screen::SUBJECTS)
+        .with(screen::VERBS, screen::SUBJECTS);
+    rigline_vidyano::with_apps(machines)
 }

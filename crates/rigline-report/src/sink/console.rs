@@ -7,7 +7,9 @@ use super::explain::explain;
 use super::page::{Page, Style};
 use super::{Sink, Stream};
 use crate::text::one_line;
-use crate::{Action, Event, LintSummary, Outcome, RunSummary, StatementResult, Topic, Verdict};
+use crate::{
+    Action, Event, Json, LintSummary, Outcome, RunSummary, StatementResult, Topic, Verdict,
+};
 
 const STATEMENT_WIDTH: usize = 100;
 
@@ -52,7 +54,8 @@ impl Console {
         self
     }
 
-    /// Whether to write a line for each action on a machine.
+    /// Whether to write a line for each action on a machine, and for each attribute of an app's
+    /// current record.
     pub fn with_actions(mut self, shown: bool) -> Self {
         self.shows_actions = shown;
         self
@@ -78,7 +81,12 @@ impl Sink for Console {
                 let label = one_line(label, 2 * STATEMENT_WIDTH);
                 page.line(Style::Bold, format_args!("### {label}"));
             }
-            Event::Statement(result) => statement(page, result),
+            Event::Statement(result) => {
+                statement(page, result);
+                if self.shows_actions {
+                    attributes(page, &result.snapshot);
+                }
+            }
             Event::Action(done) => action(page, done),
             Event::ParseDiagnostic { diagnostic } => {
                 if !std::mem::replace(&mut self.refusal_is_announced, true) {
@@ -118,6 +126,32 @@ fn statement(page: &mut Page, result: &StatementResult) {
     };
     for diagnostic in &result.diagnostics {
         explain(page, diagnostic, 4, severity);
+    }
+}
+
+fn attributes(page: &mut Page, snapshot: &serde_json::Map<String, Json>) {
+    let attributes = snapshot
+        .get("po")
+        .and_then(|it| it["attributes"].as_array());
+    for attribute in attributes.into_iter().flatten() {
+        let text = |key| one_line(attribute[key].as_str().unwrap_or_default(), STATEMENT_WIDTH);
+        let marks = [
+            ("isVisible", false, " (hidden)"),
+            ("isReadOnly", true, " (read-only)"),
+            ("isRequired", true, " (required)"),
+            ("isValueChanged", true, " (changed)"),
+        ];
+        let marks = marks
+            .iter()
+            .filter(|(key, when, _)| attribute[key] == *when);
+        let marks = String::from_iter(marks.map(|(.., mark)| *mark));
+        let row = format!(
+            "{:24} {:22} {}{marks}",
+            text("name"),
+            text("type"),
+            text("displayValue")
+        );
+        page.indent(6).line(Style::Dim, row.trim_end());
     }
 }
 

@@ -105,7 +105,7 @@ fn sent<'a>(line: &'a Line) -> Vec<Spelled<'a>> {
         let is_keyword = ["LOOKUP", "ID", "FILE"].iter().any(|word| value.is(word));
         let is_secret = matches!(key.kind, TokenKind::Word)
             && equals.is("=")
-            && Name::new(key.text).is_secret_field();
+            && Name::is_secret_field(key.text);
         (is_secret && !is_keyword && !spells_nothing(value)).then(|| Spelled {
             variable: key.text.to_owned(),
             lead: key.offset,

@@ -8,7 +8,7 @@ use clap::Args;
 use rigline::lines::{BreakKey, ErrorPattern, Options};
 use rigline::report::{Format, Outcome};
 use rigline::steps::{Inputs, Mode, Now, parse_env_file, parse_var};
-use rigline::{Kind, LineOptions, Scripts, Spec, ToolPack, Wscript};
+use rigline::{AppOptions, Kind, LineOptions, Scripts, Spec, ToolPack, Wscript};
 
 use super::trace::TraceFile;
 use super::{Failure, interrupt};
@@ -58,7 +58,7 @@ pub struct Common {
     /// Write NDJSON events, and nothing else, to stdout
     #[arg(long)]
     pub json: bool,
-    /// Also show each thing done to a machine
+    /// Also show each thing done to a machine, and an app's attributes
     #[arg(long, short)]
     pub verbose: bool,
     /// Set a variable
@@ -79,6 +79,15 @@ pub struct Common {
     /// Override the script's @mode: navigation, audit or direct
     #[arg(long)]
     mode: Option<Mode>,
+    /// The base URL of the app that SIGN-IN talks to, instead of the script's @app
+    #[arg(long, value_name = "URL")]
+    app: Option<String>,
+    /// Accept any certificate of the app
+    #[arg(long)]
+    insecure: bool,
+    /// The folder that SET … = FILE reads from, instead of the script's
+    #[arg(long, value_name = "FOLDER")]
+    file_root: Option<PathBuf>,
     /// A program that offers tools to TOOL
     #[arg(long, value_name = "PROGRAM", value_parser = |path: &str| ToolPack::new(path))]
     tools: Vec<ToolPack>,
@@ -188,6 +197,11 @@ impl Common {
             now: self.now,
             mode: self.mode,
             ..scripts.inputs
+        };
+        scripts.app = AppOptions {
+            url: self.app,
+            file_root: self.file_root,
+            insecure: self.insecure,
         };
         for pack in self.tools {
             pack.register(&mut scripts.tools);

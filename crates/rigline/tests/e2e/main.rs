@@ -5,6 +5,7 @@
 #[macro_use]
 mod harness;
 
+mod apps;
 mod cache;
 mod cases;
 #[cfg(feature = "slow-tests")]

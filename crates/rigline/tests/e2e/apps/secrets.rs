@@ -1,0 +1,59 @@
+//! Passwords and tokens stay out of every report.
+
+use rigline_stand_in::{Library, Reply};
+
+use super::{SIGN_IN, Site};
+
+#[test]
+fn the_trace_has_requests_and_replies_without_their_credentials() {
+    let site = Site::new();
+    let steps = "OPEN PersistentObject Writer 1\nSET Pin = \"p1n-c0de\"\nSAVE\nSIGN-IN ada / tulip";
+    for flag in ["--json", "--verbose"] {
+        let run = site.run(&[SIGN_IN, steps].concat(), &[flag, "--trace", "t.html"]);
+        let all = [&*run.stdout, &run.stderr, &site.sandbox.read("t.html")].concat();
+        for shown in [
+            "POST ExecuteAction: 200 OK",
+            r#"\"action\": \"PersistentObject.Save\""#,
+            "Wrong name or password.",
+        ] {
+            assert!(all.contains(shown), "{shown}");
+        }
+        for secret in [
+            Library::PASSWORD,
+            "tulip",
+            "p1n-c0de",
+            "t0ken",
+            "se4l",
+            "visit=",
+        ] {
+            assert!(!all.contains(secret), "{secret}");
+        }
+    }
+}
+
+#[test]
+fn a_server_that_quotes_the_request_gives_nothing_away() {
+    let site = Site::unless(|request| {
+        let is_quoted = request.method() == "GetQuery" || request.body.contains("tulip");
+        is_quoted.then(|| Reply::Whole(500, String::new(), format!("Bad: {}", request.body).into()))
+    });
+    let run = site.run(
+        &[SIGN_IN, "OPEN Query Books\nSIGN-IN ada / tulip"].concat(),
+        &["--trace", "t.html"],
+    );
+    let trace = site.sandbox.read("t.html");
+    run.hides("t0ken").hides("tulip");
+    assert!(trace.contains("Bad: {") && !trace.contains("t0ken") && !trace.contains("tulip"));
+}
+
+#[test]
+fn a_line_that_does_not_parse_hides_its_password_too() {
+    let run = Site::new().run(
+        "SIGN-IN ada / p$ss w0rd\nSIGNIN @b = guest/tulip LANGUAGE nl",
+        &[],
+    );
+    run.exits(2)
+        .shows("guest/*** LANGUAGE nl")
+        .hides("w0rd")
+        .hides("tulip");
+}
