@@ -120,7 +120,7 @@ fn recordings() -> Option<PathBuf> {
         // Unlike `eprintln!`, this shows although the test passes.
         let note =
             "NOT RUN: there are no Vidyano recordings; RIGLINE_VISC_CASES names their folder";
-        writeln!(std::io::stderr(), "{note}").unwrap();
+        let _ = writeln!(std::io::stderr(), "{note}");
     }
     folder
 }
