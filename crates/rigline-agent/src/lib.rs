@@ -1,7 +1,7 @@
 //! Runs programs and copies files for rigline, in a guest or on the local host.
 //!
 //! The agent is one thread around one `poll`. In an emulated guest a second thread would cost more
-//! than most requests do, and nothing here blocks for long.
+//! than most requests do, and nothing here blocks for long. Only a serial port has a thread of its own.
 
 mod account;
 mod child;
@@ -12,6 +12,7 @@ mod kill;
 mod network;
 mod overlay;
 mod relay;
+mod serial;
 mod server;
 mod signals;
 pub mod tree;

@@ -16,7 +16,7 @@ use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait};
 
 use crate::job::{self, Channel, Flow, Job, Reply, Watch};
 use crate::signals::Signals;
-use crate::{counters, guest, kill, network};
+use crate::{counters, guest, kill, network, serial};
 
 /// Jobs stop producing while this much waits for the link, so a new reply never queues long.
 const OUTBOX_LIMIT: usize = CHUNK;
@@ -27,7 +27,7 @@ const READS_PER_TURN: usize = 64;
 /// Which machine the agent serves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// The guest that it runs in, over virtio-serial, for as long as the guest lives.
+    /// The guest that it runs in, for as long as the guest lives.
     Guest,
     /// The host, over the socket on standard input. It never touches the clock or the power. When
     /// the socket closes, as it does however rigline ends, it kills all that it started.
@@ -37,7 +37,10 @@ pub enum Role {
 /// Serves requests until the host goes away.
 pub fn serve(role: Role) -> io::Result<()> {
     let link = match role {
-        Role::Guest => guest::open_port(AGENT_PORT)?,
+        Role::Guest => match serial::wanted_device() {
+            Some(device) => serial::open(&device)?,
+            None => guest::open_port(AGENT_PORT)?,
+        },
         Role::Local => {
             setsid()?;
             set_child_subreaper(Some(getpid()))?;

@@ -243,9 +243,14 @@ impl Blueprint {
         let has_root = spec.rootfs.is_some() || spec.container.is_some();
         let has_medium = !spec.cdroms.is_empty() || spec.floppy.is_some();
         let is_foreign = !has_root && (has_medium || spec.kernel.is_some());
+        let is_own_system = is_foreign || spec.image.is_some();
         // Media that are added below do not make it a guest without an agent.
         let has_agent = spec.agent.unwrap_or(!is_foreign) && settings.agent_channel != Some(false);
         spec.agent = Some(has_agent);
+        // A script may type an agent into a guest that starts without one.
+        let may_gain_agent = vm.boot.agent.is_none() && is_own_system && !settings.is_windows();
+        spec.devices.agent_on_serial |=
+            settings.has_agent_on_serial() && (has_agent || may_gain_agent);
         spec.display = spec.display.or(Some(is_foreign));
         refuse_hardware(file, machine.place, machine.arch, &settings, has_agent)?;
 

@@ -155,6 +155,11 @@ impl Settings {
         }
     }
 
+    /// Whether there is a channel for an agent, and that is an ISA serial port.
+    pub fn has_agent_on_serial(&self) -> bool {
+        self.agent_channel != Some(false) && self.agent_transport == Some(AgentTransport::IsaSerial)
+    }
+
     /// Whether the profile is one for Windows.
     pub fn is_windows(&self) -> bool {
         (self.profile.as_ref()).is_some_and(|name| name.starts_with("windows"))

@@ -3,6 +3,7 @@
 mod copy;
 mod exec;
 mod qemu;
+mod temple;
 mod terminal;
 
 use std::ffi::OsStr;
@@ -39,9 +40,15 @@ impl Agent {
     /// The line to our own agent, for what only that can do.
     pub fn link(&self, capability: Capability) -> Result<&Arc<Link>, ErrorKind> {
         match self {
+            _ if self.is_templeos() => Err(temple::lacks(capability)),
             Self::Ours(link) => Ok(link),
             Self::Qemu(_) => Err(qemu::lacks(capability)),
         }
+    }
+
+    /// Whether its commands are HolyC.
+    pub fn is_templeos(&self) -> bool {
+        matches!(self, Self::Ours(link) if link.is_to_templeos())
     }
 
     pub fn capture(&self, command: &Command, deadline: &Deadline) -> Result<Output, ErrorKind> {
@@ -86,6 +93,10 @@ impl Agent {
             streams.stdin = Some(Box::new(Cursor::new(bytes)));
         }
         let ending = match self {
+            Self::Ours(link) if link.is_to_templeos() => {
+                streams.stdin = None;
+                exec::run(link, &temple::adapt(command)?.program, streams, deadline)
+            }
             Self::Ours(link) => exec::run(link, &command.program, streams, deadline),
             Self::Qemu(agent) => agent.run(command, streams, deadline),
         };
@@ -106,7 +117,7 @@ impl Agent {
         deadline: &Deadline,
     ) -> Result<LeftOut, ErrorKind> {
         match self {
-            Self::Ours(link) => copy::upload(link, copy, name, deadline),
+            Self::Ours(_) => copy::upload(self.link(Capability::Files)?, copy, name, deadline),
             Self::Qemu(agent) => agent.ask(deadline, |client| {
                 client.upload(copy.source, &copy.destination.to_string_lossy(), deadline)
             }),
@@ -121,7 +132,9 @@ impl Agent {
         deadline: &Deadline,
     ) -> Result<LeftOut, ErrorKind> {
         match self {
-            Self::Ours(link) => copy::download(link, copy, file_limit, deadline),
+            Self::Ours(_) => {
+                copy::download(self.link(Capability::Files)?, copy, file_limit, deadline)
+            }
             Self::Qemu(_) if file_limit.is_some_and(|limit| limit < u64::MAX) => {
                 Err(Capability::Files.missing("qemu-guest-agent cannot limit a download"))
             }

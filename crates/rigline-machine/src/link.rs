@@ -2,16 +2,18 @@
 
 mod channel;
 mod outgoing;
+mod serial;
 
 use std::collections::HashMap;
 use std::io::Read;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use rigline_protocol::serial::Dialect;
 use rigline_protocol::{ChannelId, Inbox, ProtocolError, ToAgent, ToHost};
 use rigline_wait::Deadline;
 
@@ -31,6 +33,8 @@ struct Shared {
     outgoing: Outgoing,
     routes: Mutex<Routes>,
     died: Condvar,
+    /// What an agent on a serial port has said that it speaks.
+    dialect: OnceLock<Dialect>,
 }
 
 struct Routes {
@@ -50,6 +54,7 @@ impl Link {
                 death: None,
             }),
             died: Condvar::new(),
+            dialect: OnceLock::new(),
         });
         let (reader, writer) = (Arc::clone(&shared), Arc::clone(&shared));
         thread::spawn(move || reader.listen());

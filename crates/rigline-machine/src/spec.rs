@@ -145,6 +145,9 @@ pub struct Devices {
     pub boots_disks_first: bool,
     /// Whether a medium of the user's feeds cloud-init, so that the agent's seed stays out.
     pub has_own_seed: bool,
+    /// Whether the agent is reached through the first ISA serial port, which makes the second the
+    /// console. A machine that is said to have no agent can then be given one while it runs.
+    pub agent_on_serial: bool,
     /// Arguments for the end of QEMU's command line.
     pub qemu_arguments: Vec<String>,
 }
@@ -200,6 +203,10 @@ impl Spec {
                 "append= needs a kernel to pass it to; add kernel=, or use the guest's boot loader",
             ),
             (
+                self.may_gain_agent() && !self.is_foreign() && self.image.is_none(),
+                "only a system of your own can be given its agent later; write agent=serial",
+            ),
+            (
                 !self.has_agent() && self.container.is_some(),
                 "a container is started by the agent; leave out agent=off",
             ),
@@ -229,6 +236,11 @@ impl Spec {
 
     pub(crate) fn has_agent(&self) -> bool {
         self.agent.unwrap_or(!self.is_foreign())
+    }
+
+    /// Whether it is ready without an agent, but listens for one.
+    pub(crate) fn may_gain_agent(&self) -> bool {
+        self.devices.agent_on_serial && !self.has_agent()
     }
 
     pub(crate) fn has_display(&self) -> bool {

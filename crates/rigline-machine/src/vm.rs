@@ -181,12 +181,13 @@ impl Vm {
         self.plan.spec.has_agent()
     }
 
-    pub fn has_only_qemu_agent(&self) -> bool {
-        let phase = self.phase.lock();
-        matches!(
-            phase.run().and_then(|run| run.agent.get()),
-            Some(Agent::Qemu(_))
-        )
+    pub fn may_gain_agent(&self) -> bool {
+        self.plan.spec.may_gain_agent()
+    }
+
+    /// The agent that has answered in the current run.
+    pub fn agent(&self) -> Option<Agent> {
+        self.phase.lock().run()?.agent.get().cloned()
     }
 
     pub fn surroundings(&self) -> Surroundings {
@@ -229,13 +230,17 @@ impl Vm {
             Phase::Stopped(None) => Some(Err(ErrorKind::NotRunning)),
             Phase::Stopped(Some(death)) => Some(Err(ErrorKind::Died(death.clone()))),
         });
-        ready.unwrap_or_else(|stop| match stop {
-            Stop::Cancelled => Err(stop.into()),
+        ready.map_err(|stop| self.not_ready(stop))?
+    }
+
+    fn not_ready(&self, stop: Stop) -> ErrorKind {
+        match stop {
+            Stop::Cancelled => stop.into(),
             Stop::TimedOut(waited) => {
                 let console = self.console.tail();
-                Err(ErrorKind::NotReady { waited, console })
+                ErrorKind::NotReady { waited, console }
             }
-        })
+        }
     }
 
     fn wait_for_phase<T>(

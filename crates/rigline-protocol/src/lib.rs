@@ -14,6 +14,7 @@
 
 mod frame;
 mod message;
+pub mod serial;
 mod window;
 
 pub use frame::{ChannelId, Frame, Inbox, Outbox, Payload, ProtocolError, Stream};

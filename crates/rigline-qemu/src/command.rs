@@ -21,7 +21,7 @@ pub struct CommandLine<'a> {
 }
 
 pub(crate) enum Inherited<'a> {
-    /// One end of a new socket pair: the monitor, the console, then each port.
+    /// One end of a new socket pair: the monitor, the console, the agent's line, then each port.
     Line,
     Open(BorrowedFd<'a>),
 }
@@ -34,7 +34,7 @@ impl<'a> CommandLine<'a> {
             inherited: Vec::new(),
         };
         line.board(hardware, start.memory);
-        line.serial_lines(&hardware.ports);
+        line.serial_lines(hardware);
         line.drives(hardware, start);
         for (index, card) in hardware.cards.iter().enumerate() {
             if let Some(cable) = start.cables.get(index) {
@@ -87,10 +87,15 @@ impl<'a> CommandLine<'a> {
         }
     }
 
-    fn serial_lines(&mut self, ports: &[String]) {
+    fn serial_lines(&mut self, hardware: &Hardware) {
+        let ports = &hardware.ports;
         self.socket("monitor");
         self.option("-mon", "chardev=monitor,mode=control");
         self.socket("console");
+        if hardware.has_agent_line {
+            self.socket("agent");
+            self.option("-serial", "chardev:agent");
+        }
         self.option("-serial", "chardev:console");
         if !ports.is_empty() {
             // Each possible port costs two queues to set up, save and load; port 0 is reserved.
@@ -237,6 +242,7 @@ mod tests {
             board: "pc".into(),
             memory_mib: 512,
             cpus: 2,
+            has_agent_line: false,
             ports: vec!["rigline.agent".into()],
             drives: Vec::new(),
             cards: Vec::new(),
@@ -287,6 +293,19 @@ mod tests {
             -blockdev {"backing":{"cache":{"no-flush":true},"driver":"raw","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/8"},"read-only":true},"cache":{"no-flush":true},"driver":"qcow2","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/7"},"node-name":"drive0","read-only":false}
             -device virtio-blk-pci,werror=report,drive=drive0,bootindex=1
             -incoming defer"#]].assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
+    }
+
+    #[test]
+    fn an_agents_line_is_the_first_serial_port() {
+        let hardware = Hardware {
+            has_agent_line: true,
+            ports: Vec::new(),
+            ..hardware()
+        };
+        let line = CommandLine::new(&hardware, &Start::default()).arguments;
+        let line = line.join(" ".as_ref()).into_string().unwrap();
+        assert!(line.contains("id=agent,fd=5 -serial chardev:agent -serial chardev:console"));
+        assert!(!line.contains("virtio"), "{line}");
     }
 
     #[test]

@@ -17,6 +17,8 @@ pub struct Hardware {
     pub memory_mib: u32,
     /// Virtual processors.
     pub cpus: u32,
+    /// Whether the first ISA serial port is an agent's, which makes the second the console.
+    pub has_agent_line: bool,
     /// The names of the virtio-serial ports.
     pub ports: Vec<String>,
     /// Disks, removable media and flash, in the order in which the firmware tries them.

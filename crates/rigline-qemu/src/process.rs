@@ -34,8 +34,10 @@ pub struct Qemu {
 /// Our ends of the guest's serial lines.
 #[derive(Debug)]
 pub struct Ports {
-    /// The first ISA serial port.
+    /// The ISA serial port that is the console.
     pub console: UnixStream,
+    /// The one before it, with [`Hardware::has_agent_line`].
+    pub agent_line: Option<UnixStream>,
     /// The virtio-serial ports, in the order of [`Hardware::ports`].
     pub named: VecDeque<UnixStream>,
 }
@@ -100,6 +102,7 @@ impl Qemu {
         let console = next_line();
         let ports = Ports {
             console,
+            agent_line: lines.pop_front_if(|_| hardware.has_agent_line),
             named: lines,
         };
 

@@ -1,6 +1,6 @@
 //! What a lab file may say, but rigline cannot honour.
 
-use rigline_labfile::{AgentTransport, Arch, Guest, Kind, Lab, LabFile, Place, Settings};
+use rigline_labfile::{Arch, Guest, Kind, Lab, LabFile, Place, Settings};
 use rigline_report::Diagnostic;
 
 use crate::Error;
@@ -78,7 +78,6 @@ fn unmet_hardware(
     has_agent: bool,
 ) -> impl Iterator<Item = String> {
     let hardware = settings.hardware(arch);
-    let is_on_serial = hardware.agent_transport == AgentTransport::IsaSerial;
     let features = [
         (hardware.tpm, "`tpm`; set `tpm = false`"),
         (
@@ -87,8 +86,8 @@ fn unmet_hardware(
         ),
         (hardware.nested, "`nested`"),
         (
-            has_agent && is_on_serial,
-            "an agent on an `isa-serial` port; set `agent = false`",
+            has_agent && settings.has_agent_on_serial() && settings.is_windows(),
+            "an agent for Windows on an `isa-serial` port; set `agent = false`",
         ),
     ];
     let features = features.into_iter().filter(|(is_asked, _)| *is_asked);

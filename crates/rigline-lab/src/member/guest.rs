@@ -90,7 +90,7 @@ impl Member {
         let address_of = |card: Nic| {
             let ask = Command::shell(ADDRESSES).args(["sh", &card.mac.to_string()]);
             let answer = machine
-                .has(Capability::Exec)
+                .has(Capability::Files)
                 .then(|| machine.exec(&ask, deadline).ok());
             let Some(answer) = answer.flatten().filter(|answer| answer.code() == 0) else {
                 return card.dhcp.then(|| card.address.addr());

@@ -141,6 +141,7 @@ impl Build<'_> {
             ..Spec::named(MACHINE)
         });
         blueprint.fill_hardware(&template.settings);
+        blueprint.spec.devices.agent_on_serial = self.is_on_serial();
         if template.settings.gui == Some(true) {
             blueprint.add_viewer(self.host.engine.journal());
         }
@@ -162,7 +163,8 @@ impl Build<'_> {
             None => blueprint.hold(packer.blank("scratch", template.disk.unwrap_or(USUAL_DISK))?),
         });
         blueprint.add_media(&packer, (&template.media, &template.disks), false)?;
-        if template.agent {
+        // TempleOS cannot read the CD, and its installer might take it for its own.
+        if template.agent && template.settings.profile.as_deref() != Some("templeos") {
             let agent = blueprint.hold(packer.agent()?);
             blueprint.spec.cdroms.push(agent);
         }
@@ -178,7 +180,8 @@ impl Build<'_> {
 
     fn provision(&self, lab: &Lab, member: &Member) -> Result<(), Error> {
         use TemplateSource::{Iso, Scratch};
-        if !matches!(self.template.source, Iso(_) | Scratch) {
+        // On a serial port, it may be a provision that types the agent in.
+        if !matches!(self.template.source, Iso(_) | Scratch) && !self.is_on_serial() {
             self.wait_ready(member)?;
         }
         for script in &self.template.provisions {
@@ -194,8 +197,10 @@ impl Build<'_> {
         if self.template.agent && (machine.is_on() || !member.has_been_ready()) {
             self.wait_ready(member)?;
             let patiently = || self.cancel.deadline(Engine::SHUTDOWN_TIMEOUT);
-            // The guest may have no shell, or be shutting down already.
-            let _ = machine.exec(&Command::shell(FORGET_OUR_SEED), &patiently());
+            if !self.is_on_serial() {
+                // The guest may have no shell, or be shutting down already.
+                let _ = machine.exec(&Command::shell(FORGET_OUR_SEED), &patiently());
+            }
             journal.progress("shutting down");
             let _ = machine.shutdown(&patiently());
         }
@@ -208,6 +213,10 @@ impl Build<'_> {
         let draft = self.folder.join("template");
         fs::create_dir(&draft).map_err(Error::file(&draft))?;
         Ok(machine.export_disk(&draft.join(DISK))?)
+    }
+
+    fn is_on_serial(&self) -> bool {
+        self.template.agent && self.template.settings.has_agent_on_serial()
     }
 
     fn wait_ready(&self, member: &Member) -> Result<(), Error> {

@@ -75,9 +75,13 @@ impl Machine {
         let Backend::Vm(vm) = &*self.backend else {
             return matches!(capability, Exec | Files | Terminal | Stats);
         };
+        let agent_can = |can: &dyn Fn(Agent) -> bool| vm.agent().map_or(vm.has_agent(), can);
         match capability {
-            Exec | Files => vm.has_agent(),
-            Terminal | Stats | Accounts | Shares => vm.has_agent() && !vm.has_only_qemu_agent(),
+            Exec => vm.has_agent() || vm.may_gain_agent(),
+            Files => agent_can(&|agent| !agent.is_templeos()),
+            Terminal | Stats | Accounts | Shares => {
+                agent_can(&|agent| agent.link(capability).is_ok())
+            }
             Display => vm.display.is_some(),
             Network => !self.addresses().is_empty(),
             Console | Snapshots | Power => true,
@@ -90,12 +94,11 @@ impl Machine {
         capability: Capability,
         deadline: &Deadline,
     ) -> Result<Agent, ErrorKind> {
-        let agent = match &*self.backend {
-            Backend::Local(local) => Some(local.agent()),
-            Backend::Vm(vm) if vm.has_agent() => vm.wait_ready(deadline)?.agent.get().cloned(),
-            Backend::Vm(_) => None,
-        };
-        agent.ok_or(capability.missing("it has no agent"))
+        match &*self.backend {
+            Backend::Local(local) => Ok(local.agent()),
+            Backend::Vm(vm) if self.has(Capability::Exec) => vm.wait_for_agent(deadline),
+            Backend::Vm(_) => Err(capability.missing("it has no agent")),
+        }
     }
 
     pub(super) fn vm(&self, capability: Capability) -> Result<&Arc<Vm>, ErrorKind> {

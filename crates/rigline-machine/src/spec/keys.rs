@@ -67,7 +67,12 @@ impl Spec {
             "firmware" if word == "bios" => self.firmware = Firmware::Bios,
             "firmware" if word == "uefi" => self.firmware = Firmware::Uefi,
             "firmware" => return Err(expected("bios or uefi")),
-            "agent" => self.agent = Some(parse_switch(value)?),
+            "agent" => {
+                let on_serial = word == "serial";
+                let is_on = parse_switch(value).map_err(|_| expected("on, off or serial"));
+                self.agent = Some(on_serial || is_on?);
+                self.devices.agent_on_serial = on_serial;
+            }
             "display" => self.display = Some(parse_switch(value)?),
             "net" if word == "nat" => self.net = Net::Nat,
             "net" if word == "closed" => self.net = Net::Closed,

@@ -144,7 +144,8 @@ impl Vm {
         let model = self.sibling(Role::Blank);
         let build = || {
             model.power_on()?;
-            if let Some(agent) = model.wait_ready(deadline)?.agent.get() {
+            let agent = model.wait_for_agent(deadline)?;
+            if !agent.is_templeos() {
                 // Whatever a first command sets up in the guest, no fork has to.
                 let _ = agent.capture(&Command::shell("true"), deadline);
             }

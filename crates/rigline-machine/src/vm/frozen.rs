@@ -47,6 +47,8 @@ pub(super) struct Frozen {
 pub(super) struct Facts {
     pub next_channel: ChannelId,
     pub has_only_qemu_agent: bool,
+    /// Whether it listens for an agent that has yet to answer.
+    pub awaits_agent: bool,
     /// How its network cards are set up.
     pub configured: Vec<Interface>,
     /// Whether its shares are mounted, and its container's process has been started.

@@ -1,12 +1,13 @@
 //! What happens between a guest's waking and its first step.
 
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use rigline_protocol::{ChannelId, Identity, ToAgent};
 use rigline_wait::{Deadline, Stop};
 
-use super::{Run, Vm, shares};
+use super::{Phase, Run, Vm, shares};
 use crate::agent::Agent;
 use crate::{Capability, Command, ErrorKind, HostError};
 
@@ -29,10 +30,14 @@ const SHELL_PROMPT: &str = " # ";
 
 impl Vm {
     /// Waits for a booting guest, however long that takes.
-    pub(super) fn greet_booted(self: &Arc<Self>, run: &Run) -> Result<(), ErrorKind> {
+    pub(super) fn greet_booted(self: &Arc<Self>, run: &Arc<Run>) -> Result<(), ErrorKind> {
         let until_it_ends = Deadline::after(Duration::MAX);
         run.qemu.wait_started(&until_it_ends)?;
         run.shares.iter().for_each(|share| share.serve());
+        if self.plan.spec.may_gain_agent() {
+            self.listen_for_agent(run);
+            return Ok(());
+        }
         let Some(agent) = self.find_agent(run)? else {
             return self.wait_for_shell(run);
         };
@@ -40,6 +45,33 @@ impl Vm {
         run.assume(Some(&self.hostname), Vec::new(), &until_it_ends)?;
         run.configured.lock().clear();
         self.prepare(run, &until_it_ends)
+    }
+
+    /// Takes an agent into use if one ever answers in this run, as when a script has typed it in.
+    pub(super) fn listen_for_agent(self: &Arc<Self>, run: &Arc<Run>) {
+        let (vm, run) = (Arc::clone(self), Arc::clone(run));
+        thread::spawn(move || {
+            if let Ok(Some(agent)) = vm.find_agent(&run) {
+                let _phase = vm.phase.lock();
+                let _ = run.agent.set(agent);
+                vm.changed.notify_all();
+            }
+        });
+    }
+
+    /// The current run's agent, once the machine is ready and that has answered.
+    pub fn wait_for_agent(&self, deadline: &Deadline) -> Result<Agent, ErrorKind> {
+        loop {
+            let run = self.wait_ready(deadline)?;
+            let settled = |phase: &Phase| match run.agent.get() {
+                None if phase.is_of(&run) => None,
+                agent => Some(agent.cloned()),
+            };
+            let agent = self.wait_for_phase(deadline, settled);
+            if let Some(agent) = agent.map_err(|stop| self.not_ready(stop))? {
+                return Ok(agent);
+            }
+        }
     }
 
     /// Does what sets this machine apart from its base, unless that has been done.
@@ -107,7 +139,7 @@ impl Vm {
                 }));
             }
         }
-        if self.plan.media.root.is_some() || !self.plan.is_ours() {
+        if (self.plan.media.root.is_some() || !self.plan.is_ours()) && !ours.is_templeos() {
             wait_for_systemd(&ours)?;
         }
         Ok(Some(ours))

@@ -12,6 +12,7 @@ use rigline_cache::Key;
 use rigline_image::{Root, seed};
 use rigline_network::Nic;
 use rigline_protocol::AGENT_PORT;
+use rigline_protocol::serial::KERNEL_PARAMETER;
 use rigline_qemu::{Accelerator, Card, CommandLine, Hardware, Start};
 use rigline_wait::Deadline;
 
@@ -24,7 +25,7 @@ use crate::{Acceleration, Engine, ErrorKind, HostError, Spec, agent};
 const BASE_FORMAT: &str = "1";
 
 /// With `panic=-1` a panic ends QEMU at once. The timer check fails on a busy host.
-const COMMON_APPEND: &str = "console=ttyS0 panic=-1 no_timer_check";
+const COMMON_APPEND: &str = "panic=-1 no_timer_check";
 
 /// Hardening that a throwaway guest does without. Emulation must translate all of it anew in each
 /// fork, and `append=` can turn any of it back on. A huge page would make a fork copy 2 MiB at once.
@@ -163,7 +164,11 @@ impl Plan {
     }
 
     fn append(&self) -> String {
-        let mut words = vec![COMMON_APPEND];
+        let serial_ports = match self.hardware.has_agent_line {
+            true => format!("console=ttyS1 {KERNEL_PARAMETER}ttyS0"),
+            false => "console=ttyS0".to_owned(),
+        };
+        let mut words = vec![serial_ports.as_str(), COMMON_APPEND];
         if self.is_ours() {
             words.extend(["rdinit=/rigline/init", THROWAWAY_APPEND]);
         }
@@ -231,11 +236,11 @@ fn hardware(
 ) -> Hardware {
     let (devices, is_ours) = (&spec.devices, matches!(system, System::Ours(_)));
     let mut ports = Vec::new();
-    if spec.has_agent() {
+    if spec.has_agent() && !devices.agent_on_serial {
         ports.push(AGENT_PORT.to_owned());
         ports.extend((!is_ours).then(|| rigline_qga::PORT_NAME.to_owned()));
-        ports.extend((0..spec.shares.len()).map(super::shares::port_name));
     }
+    ports.extend((0..spec.shares.len()).map(super::shares::port_name));
     let mut extra: Vec<String> = Vec::new();
     if spec.has_display() {
         let video = devices.video.as_deref().unwrap_or("VGA");
@@ -259,10 +264,13 @@ fn hardware(
         board: devices.board.clone().unwrap_or("pc".into()),
         memory_mib: spec.memory_mib.unwrap_or(usual_memory),
         cpus: spec.cpus.unwrap_or(1),
+        has_agent_line: devices.agent_on_serial,
         ports,
         drives: media.drives.iter().map(|medium| medium.drive).collect(),
         cards: nics.iter().map(card).collect(),
-        serial_firmware: spec.boots_from_firmware() && !spec.has_display(),
+        serial_firmware: spec.boots_from_firmware()
+            && !spec.has_display()
+            && !devices.agent_on_serial,
         oem_strings: if media.has_seed {
             seed::smbios_strings()
         } else {

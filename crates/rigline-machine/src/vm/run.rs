@@ -79,13 +79,16 @@ impl Vm {
 
         let unbooted = Facts::default();
         let facts = frozen.map_or(&unbooted, |frozen| &frozen.facts);
-        let link = ports
-            .named
-            .pop_front()
-            .map(|socket| Link::new(socket, facts.next_channel));
+        let link = match ports.agent_line {
+            Some(port) => Some(
+                Link::over_serial(port, facts.next_channel, frozen.is_some())
+                    .map_err(HostError::system("connect the agent's serial port"))?,
+            ),
+            None => (ports.named.pop_front()).map(|socket| Link::new(socket, facts.next_channel)),
+        };
         let qemu_agent = ports
             .named
-            .pop_front_if(|_| !self.plan.is_ours())
+            .pop_front_if(|_| !self.plan.is_ours() && !self.plan.hardware.has_agent_line)
             .map(QemuAgent::new);
         let serve = |(index, (share, socket))| {
             let saved = facts

@@ -172,6 +172,7 @@ impl Vm {
     /// Pauses `run` and saves it, while nothing is on its way to or from the guest. The result
     /// shares the run's overlays and RAM file.
     fn freeze(&self, run: &Run, ram: Ram, deadline: &Deadline) -> Result<Frozen, ErrorKind> {
+        let agent = run.agent.get();
         let save = |next_channel| {
             let terminals = self.terminals.save(deadline)?;
             let workload = run.workload.lock().upgrade();
@@ -190,7 +191,8 @@ impl Vm {
                 })?;
             let facts = Facts {
                 next_channel,
-                has_only_qemu_agent: self.has_only_qemu_agent(),
+                has_only_qemu_agent: matches!(agent, Some(Agent::Qemu(_))),
+                awaits_agent: run.link.is_some() && agent.is_none(),
                 configured: run.configured.lock().clone(),
                 is_in_service: *run.is_in_service.lock(),
                 workload,
@@ -206,7 +208,7 @@ impl Vm {
                 base: None,
             })
         };
-        match run.agent.get() {
+        match agent {
             Some(Agent::Ours(link)) => link.while_quiet(deadline, save),
             Some(Agent::Qemu(agent)) => agent.lock(deadline).and_then(|_quiet| save(0)),
             None => save(0),
@@ -239,7 +241,7 @@ impl Vm {
 
     fn wake(
         self: &Arc<Self>,
-        run: &Run,
+        run: &Arc<Run>,
         frozen: &Frozen,
         hostname: Option<&str>,
         deadline: &Deadline,
@@ -261,6 +263,9 @@ impl Vm {
             .filter(|_| frozen.facts.has_only_qemu_agent)
         {
             let _ = run.agent.set(Agent::Qemu(agent));
+        } else if frozen.facts.awaits_agent {
+            self.listen_for_agent(run);
+            return Ok(());
         } else if let Some(link) = &run.link {
             let _ = run.agent.set(Agent::Ours(Arc::clone(link)));
             keep = self.terminals.restore(link, &frozen.terminals)?;

@@ -43,8 +43,8 @@ pub(super) fn register(host: &mut Host, environment: &Arc<Environment>, cancel: 
     host.function(
         "vmlab::templeos_agent_script",
         [],
-        "Always an `Err`, since rigline has no agent for TempleOS.",
-        |_: &mut Call| Answer::<String>::Err("rigline has no TempleOS agent".to_owned()),
+        "The text that installs and starts the agent when it is typed at the shell of TempleOS.",
+        |_: &mut Call| Answer::<String>::Ok(rigline_temple::install_script()),
     );
 }
 

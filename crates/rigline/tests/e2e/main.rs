@@ -20,6 +20,7 @@ mod labs;
 mod power;
 mod reports;
 mod screens;
+mod serial;
 mod setups;
 mod sharing;
 mod shell;

@@ -149,6 +149,7 @@ fn needs(plan: &Plan) -> BTreeMap<String, String> {
     let cards = Vec::from_iter(hardware.cards.iter().map(|card| card.model.as_str()));
     let drives = plan.media.names(&plan.spec).into_iter();
     let drives = Vec::from_iter(drives.map(|name| name.unwrap_or("read-only".to_owned())));
+    let line = hardware.has_agent_line.then(|| "COM1".to_owned());
     let parts = [
         ("board", hardware.board.clone()),
         ("accelerator", hardware.accelerator.to_string()),
@@ -156,7 +157,10 @@ fn needs(plan: &Plan) -> BTreeMap<String, String> {
         ("cpus", hardware.cpus.to_string()),
         ("cards", cards.join(" ")),
         ("drives", drives.join(" ")),
-        ("ports", hardware.ports.join(" ")),
+        (
+            "ports",
+            Vec::from_iter(line.into_iter().chain(hardware.ports.clone())).join(" "),
+        ),
     ];
     BTreeMap::from(parts.map(|(part, value)| (part.to_owned(), value)))
 }

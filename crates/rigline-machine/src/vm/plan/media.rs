@@ -112,7 +112,8 @@ impl Media {
         for path in &spec.devices.disks {
             media.add_image(path, disk_bus)?;
         }
-        if spec.has_agent() && !matches!(system, System::Ours(_)) && !spec.devices.has_own_seed {
+        let takes_seed = !spec.devices.has_own_seed && !spec.devices.agent_on_serial;
+        if spec.has_agent() && !matches!(system, System::Ours(_)) && takes_seed {
             let network = if has_network {
                 seed::Network::Dhcp
             } else {

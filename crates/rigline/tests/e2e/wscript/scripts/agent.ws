@@ -36,7 +36,7 @@ fn main(lab: Lab) -> Result[unit, string] {
     check::fails_like(vm.as_login("ann"), "^`ann` is not a login declared on machine `box`")
 
     check::fails(vm.ocr(), "machine `box` has no display")
-    check::fails(vmlab::templeos_agent_script(), "rigline has no TempleOS agent")
+    assert(vmlab::templeos_agent_script()?.contains("~/VmlabAgt.HC"))
     assert_eq(vmlab::env("RIGLINE_UNSET"), "")
     Ok(())
 }
