@@ -115,8 +115,9 @@ impl<'a> CommandLine<'a> {
     }
 
     fn drives(&mut self, hardware: &Hardware, start: &Start<'a>) {
-        let is_q35 = hardware.board.contains("q35");
-        let (mut flashes, mut floppies, mut on_board) = (0.., 0.., 0..);
+        let is_q35 = hardware.is_q35();
+        let (mut flashes, mut floppies) = (0.., 0..);
+        let mut on_board = hardware.places_on_board().into_iter();
         for (index, drive) in hardware.drives.iter().enumerate() {
             // A kernel that QEMU is given comes first.
             let (node, rank) = (format!("drive{index}"), index + 1);
@@ -293,6 +294,28 @@ mod tests {
             -blockdev {"backing":{"cache":{"no-flush":true},"driver":"raw","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/8"},"read-only":true},"cache":{"no-flush":true},"driver":"qcow2","file":{"cache":{"no-flush":true},"driver":"file","filename":"/proc/self/fd/7"},"node-name":"drive0","read-only":false}
             -device virtio-blk-pci,werror=report,drive=drive0,bootindex=1
             -incoming defer"#]].assert_eq(&line.to_string_lossy().replace(" -", "\n-"));
+    }
+
+    #[test]
+    fn an_ide_disk_is_where_it_was_when_its_installer_ran() {
+        let places = |buses: &[Bus]| {
+            let is_writable = true;
+            let drives = buses
+                .iter()
+                .map(|&bus| Drive { bus, is_writable })
+                .collect();
+            Hardware {
+                drives,
+                ..hardware()
+            }
+            .places_on_board()
+        };
+        let (cd, disk) = (Bus::Cdrom, Bus::Board);
+        assert_eq!(places(&[disk]), [0]);
+        assert_eq!(places(&[cd, disk]), [2, 0]);
+        assert_eq!(places(&[cd, cd, cd, disk]), [1, 2, 3, 0]);
+        assert_eq!(places(&[cd, disk, disk, disk]), [3, 0, 1, 2]);
+        assert_eq!(places(&[cd, Bus::Virtio, cd]), [0, 1]);
     }
 
     #[test]

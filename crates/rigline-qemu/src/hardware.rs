@@ -33,6 +33,37 @@ pub struct Hardware {
     pub extra: Vec<String>,
 }
 
+impl Hardware {
+    /// The place of each disk and CD drive on the board's controller, in the order of `drives`.
+    ///
+    /// Systems that use IDE remember where they were installed. So there the disks come first,
+    /// whether or not a CD is present, and CDs start on the second channel if they fit.
+    pub fn places_on_board(&self) -> Vec<usize> {
+        let buses = (self.drives.iter().map(|drive| drive.bus))
+            .filter(|bus| matches!(bus, Bus::Board | Bus::Cdrom));
+        let all = buses.clone().count();
+        let disks = buses.clone().filter(|bus| *bus == Bus::Board).count();
+        if self.is_q35() || disks == 0 {
+            return (0..all).collect();
+        }
+        let first_cd = if all - disks <= 2 {
+            disks.max(2)
+        } else {
+            disks
+        };
+        let (mut for_disks, mut for_cds) = (0.., first_cd..);
+        let place = |bus| match bus {
+            Bus::Board => for_disks.next(),
+            _ => for_cds.next(),
+        };
+        buses.filter_map(place).collect()
+    }
+
+    pub(crate) fn is_q35(&self) -> bool {
+        self.board.contains("q35")
+    }
+}
+
 /// What runs the guest's instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Accelerator {

@@ -148,7 +148,12 @@ fn needs(plan: &Plan) -> BTreeMap<String, String> {
     let hardware = &plan.hardware;
     let cards = Vec::from_iter(hardware.cards.iter().map(|card| card.model.as_str()));
     let drives = plan.media.names(&plan.spec).into_iter();
-    let drives = Vec::from_iter(drives.map(|name| name.unwrap_or("read-only".to_owned())));
+    let mut drives = Vec::from_iter(drives.map(|name| name.unwrap_or("read-only".to_owned())));
+    let places = hardware.places_on_board();
+    // Records that say nothing of places have the drives in order.
+    if !places.iter().copied().eq(0..places.len()) {
+        drives.push(format!("at {places:?}"));
+    }
     let line = hardware.has_agent_line.then(|| "COM1".to_owned());
     let parts = [
         ("board", hardware.board.clone()),
