@@ -180,14 +180,14 @@ impl Display {
                     .or(Some(Instant::now() + settling))
                     .filter(|_| !last.is_final);
             }
+            let is_due = |due: Option<Instant>| due.is_some_and(|due| due <= Instant::now());
             if let Some(result) = job.as_ref().and_then(Job::take_result) {
+                // The next job starts a round later, after a look for a newer frame.
                 job = None;
                 if let Some(value) = judge(recognised.insert(result?)) {
                     return Ok(value);
                 }
-            }
-            let is_due = |due: Option<Instant>| due.is_some_and(|due| due <= Instant::now());
-            if job.is_none() && is_due(due) {
+            } else if job.is_none() && is_due(due) {
                 (job, due) = (
                     Some(self.start_ocr(screen.frame.clone(), goal.region)),
                     None,

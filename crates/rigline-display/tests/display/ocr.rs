@@ -63,7 +63,11 @@ fn after_a_stale_frame_the_newest_is_read() {
         ocr.started();
         peer.show(screen("Half way", 2));
         peer.show(screen("Ready now", 2));
-        display.screenshot(&ample()).unwrap();
+        // A screenshot can be answered by the update that was already on its way.
+        let (newest, deadline) = (screen("Ready now", 2), ample());
+        while display.screenshot(&deadline).unwrap() != newest {
+            deadline.slice().unwrap();
+        }
         ocr.answer("Loading\n");
         ocr.started();
         ocr.answer("Readynow\n");
