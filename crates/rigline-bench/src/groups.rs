@@ -1,5 +1,6 @@
 //! The groups of measurements. Each is one file, named here.
 
+mod apps;
 mod copy;
 mod exec;
 mod fork;
@@ -30,6 +31,7 @@ const ALL: &[Group] = &[
     guests::GROUP,
     network::GROUP,
     labs::GROUP,
+    apps::GROUP,
 ];
 
 /// These take minutes, and run only when they are named.

@@ -111,7 +111,7 @@ pub use inputs::{InputError, Inputs, Mode, Now, parse_env_file, parse_var};
 pub use language::{Language, Subject, Verb};
 pub use loader::{Disk, Loader, decode};
 pub use name::Name;
-pub use parser::secrets::without_secrets;
+pub use parser::scrub::without_secrets;
 pub use probe::{Probe, Seen};
 pub use runner::Runner;
 pub use script::{Dialect, Script};

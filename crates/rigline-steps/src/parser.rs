@@ -2,7 +2,8 @@
 
 mod checks;
 mod problems;
-pub(crate) mod secrets;
+pub(crate) mod scrub;
+mod secrets;
 mod statement;
 
 use std::cell::RefCell;

@@ -7,6 +7,7 @@ mod doctor;
 mod exec;
 mod interrupt;
 mod lab;
+mod repl;
 mod run;
 mod shell;
 mod template;
@@ -40,6 +41,8 @@ enum Command {
     Test(test::Test),
     /// Check scripts and lab files without starting anything
     Lint(run::Lint),
+    /// Type steps live, to machines and apps
+    Repl(repl::Repl),
     /// Write the .wscripti file that declares all that a wscript can call
     Interface(run::Interface),
     /// Run a command in a lab's machine or a throwaway guest, and exit with its code
@@ -139,6 +142,7 @@ pub fn main() -> u8 {
         Command::Run(run) => run.run(),
         Command::Test(test) => test.run(),
         Command::Lint(lint) => lint.run(),
+        Command::Repl(repl) => repl.run(),
         Command::Interface(interface) => interface.run(),
         Command::Exec(exec) => exec.run(),
         Command::Shell(shell) => shell.run(),

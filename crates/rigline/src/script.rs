@@ -227,7 +227,8 @@ impl Scripts {
     }
 
     /// A runner for a script of this name. A `.visc` file starts in an app that has not signed in.
-    pub(crate) fn step_runner(&self, path: &Path) -> Runner {
+    /// The caller provides it with the [`AppOptions`].
+    pub fn step_runner(&self, path: &Path) -> Runner {
         let listener = self.on_failure.unwrap_or(|_| ());
         let (inputs, journal) = (self.inputs.clone(), self.engine.journal().clone());
         let runner = Runner::new(steps::language(), inputs, journal, self.cancel.clone());

@@ -8,7 +8,8 @@ use super::page::{Page, Style};
 use super::{Sink, Stream};
 use crate::text::one_line;
 use crate::{
-    Action, Event, Json, LintSummary, Outcome, RunSummary, StatementResult, Topic, Verdict,
+    Action, Event, Evidence, Json, LintSummary, Outcome, RunSummary, StatementResult, Topic,
+    Verdict,
 };
 
 const STATEMENT_WIDTH: usize = 100;
@@ -21,6 +22,7 @@ pub struct Console {
     stream: Stream,
     page: Page,
     shows_actions: bool,
+    is_answering: bool,
     refusal_is_announced: bool,
 }
 
@@ -34,6 +36,7 @@ impl Console {
                 coloured: false,
             },
             shows_actions: false,
+            is_answering: false,
             refusal_is_announced: false,
         }
     }
@@ -61,6 +64,12 @@ impl Console {
         self
     }
 
+    /// Answers statements as they are typed: with what a command printed, and with no totals.
+    pub fn answering(mut self) -> Self {
+        self.is_answering = true;
+        self
+    }
+
     fn on_standard_stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
         let allowed = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let coloured = allowed && stream.is_terminal();
@@ -70,7 +79,11 @@ impl Console {
 
 impl Sink for Console {
     fn shows(&self, topic: Topic) -> bool {
-        topic == Topic::Results || (topic == Topic::Actions && self.shows_actions)
+        match topic {
+            Topic::Actions => self.shows_actions,
+            Topic::Evidence => self.is_answering,
+            other => other == Topic::Results,
+        }
     }
 
     fn write(&mut self, event: &Event) {
@@ -82,7 +95,7 @@ impl Sink for Console {
                 page.line(Style::Bold, format_args!("### {label}"));
             }
             Event::Statement(result) => {
-                statement(page, result);
+                statement(page, result, self.is_answering);
                 if self.shows_actions {
                     attributes(page, &result.snapshot);
                 }
@@ -98,7 +111,11 @@ impl Sink for Console {
                 explain(page, diagnostic, 0, Style::Red);
             }
             Event::LintSummary(summary) => lint_summary(page, summary),
-            Event::RunSummary(summary) => {
+            Event::Evidence(Evidence::Command { stdout, stderr, .. }) => {
+                (stdout.lines().chain(stderr.lines()))
+                    .for_each(|line| page.line(Style::Plain, line));
+            }
+            Event::RunSummary(summary) if !self.is_answering => {
                 self.refusal_is_announced = false;
                 run_summary(page, summary);
             }
@@ -108,13 +125,14 @@ impl Sink for Console {
     }
 }
 
-fn statement(page: &mut Page, result: &StatementResult) {
-    let (mark, style) = match result.verdict {
-        Verdict::Ok => ("✓ ", Style::Green),
-        Verdict::Failed => ("✗ ", Style::Red),
-        Verdict::Skipped => ("↓ ", Style::Yellow),
+fn statement(page: &mut Page, result: &StatementResult, is_answer: bool) {
+    let (mark, word, style) = match result.verdict {
+        Verdict::Ok => ("✓ ", "ok   ", Style::Green),
+        Verdict::Failed => ("✗ ", "fail ", Style::Red),
+        Verdict::Skipped => ("↓ ", "skip ", Style::Yellow),
     };
-    page.indent(2).add(style, mark);
+    let (margin, mark) = if is_answer { (0, word) } else { (2, mark) };
+    page.indent(margin).add(style, mark);
     page.add(Style::Plain, &one_line(&result.text, STATEMENT_WIDTH));
     if result.duration >= NOTABLE_DURATION {
         page.add(Style::Dim, &format!("  ({:.1?})", result.duration));

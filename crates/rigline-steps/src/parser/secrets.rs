@@ -6,7 +6,7 @@ use std::ops::Range;
 use rigline_report::{Journal, Source};
 
 use crate::expr::Term;
-use crate::lexer::{Lexer, Line, Token, TokenKind};
+use crate::lexer::{Line, Token, TokenKind};
 use crate::variables::Variables;
 use crate::{Name, Value};
 
@@ -14,28 +14,13 @@ use crate::{Name, Value};
 const SENDING_VERBS: [&str; 3] = ["SET", "ACTION", "TOOL"];
 
 /// A secret as a line spells it.
-struct Spelled<'a> {
+pub(super) struct Spelled<'a> {
     /// The environment variable that could stand in for it.
-    variable: String,
+    pub variable: String,
     /// Where the words start that announce it.
     lead: usize,
-    span: Range<usize>,
+    pub span: Range<usize>,
     tokens: &'a [Token<'a>],
-}
-
-/// The statements with `{{env:NAME}}` in place of each password and each secret value.
-pub fn without_secrets(statements: &str) -> String {
-    let source = Source::new("", statements);
-    let (mut text, mut copied) = (String::new(), 0);
-    for line in Lexer::new(&source) {
-        for secret in assigned(&line).into_iter().chain(sent(&line)) {
-            let spelling = &statements[secret.span.clone()];
-            text += &statements[copied..secret.span.end - spelling.trim_start().len()];
-            text += &format!("{{{{env:{}}}}}", secret.variable);
-            copied = secret.span.end;
-        }
-    }
-    text + &statements[copied..]
 }
 
 pub(super) fn mask_line(line: &Line, source: &Source, variables: &Variables, journal: &Journal) {
@@ -73,7 +58,7 @@ pub(super) fn mask_line(line: &Line, source: &Source, variables: &Variables, jou
 }
 
 // @token = "…"
-fn assigned<'a>(line: &'a Line) -> Option<Spelled<'a>> {
+pub(super) fn assigned<'a>(line: &'a Line) -> Option<Spelled<'a>> {
     let [target, rest @ ..] = line.tokens.as_slice() else {
         return None;
     };
@@ -91,7 +76,7 @@ fn assigned<'a>(line: &'a Line) -> Option<Spelled<'a>> {
 }
 
 // SET Password = "…"
-fn sent<'a>(line: &'a Line) -> Vec<Spelled<'a>> {
+pub(super) fn sent<'a>(line: &'a Line) -> Vec<Spelled<'a>> {
     let [verb, rest @ ..] = line.tokens.as_slice() else {
         return Vec::new();
     };

@@ -2,6 +2,7 @@
 
 mod faults;
 mod recordings;
+mod repl;
 mod secrets;
 
 use std::sync::Arc;
