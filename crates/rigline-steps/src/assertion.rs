@@ -65,7 +65,7 @@ impl Assertion {
         let open = (language.vocabularies().iter()).filter(|it| it.is_in_play(args));
         let parsers = (rows.map(|row| (row.parse, after_name)))
             .chain(open.map(|vocabulary| (vocabulary.parse, start)));
-        let (mut readings, mut problem, mut rest) = (Vec::new(), None, None);
+        let (mut readings, mut problem) = (Vec::new(), None);
         let mut label = name.clone().unwrap_or_default();
         for (parse, tokens) in Vec::from_iter(parsers) {
             args.tokens = tokens;
@@ -76,21 +76,20 @@ impl Assertion {
                 Reading::parse(Target::Session(probe), args)
             });
             match reading {
-                // A reading that ends elsewhere than the first is of some other statement.
-                Ok(reading) if rest.get_or_insert(args.tokens).len() == args.tokens.len() => {
-                    readings.push(reading);
-                }
-                Ok(_) => {}
+                Ok(reading) => readings.push((reading, args.tokens)),
                 Err(found) => problem = problem.or(Some(found)),
             }
         }
-        let Some(rest) = rest else {
+        let Some(rest) = (readings.iter().map(|it| it.1)).min_by_key(|rest| rest.len()) else {
             args.tokens = start;
             return Err(
                 problem.unwrap_or_else(|| name.map_or_else(|it| it, |it| no_subject(&it, args)))
             );
         };
+        // A kind that understands less of the line than another has misread it.
+        readings.retain(|it| it.1.len() == rest.len());
         args.tokens = rest;
+        let readings = readings.into_iter().map(|it| it.0).collect();
         Ok(Self { label, readings })
     }
 

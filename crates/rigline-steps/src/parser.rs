@@ -1,6 +1,7 @@
 //! Turns lines into steps and loops, follows includes, and gathers every problem on the way.
 
 mod checks;
+mod loops;
 mod problems;
 pub(crate) mod scrub;
 mod secrets;
@@ -19,6 +20,7 @@ use crate::script::{Dialect, Form, Script, Statement, Step};
 use crate::session::Sessions;
 use crate::{Language, Loader, Verb, limits, loader};
 use checks::Checks;
+use loops::Loop;
 use problems::Problems;
 
 /// Why the script is being read.
@@ -45,22 +47,6 @@ pub(crate) struct Parser<'a> {
     bytes: usize,
     includes: usize,
     statements: usize,
-}
-
-struct Loop {
-    /// Missing if the line did not parse; its `END` is still not a stray one.
-    head: Option<Statement>,
-    location: Location,
-    body: Vec<Statement>,
-}
-
-impl Loop {
-    fn row(&self) -> Option<&crate::Name> {
-        match &self.head.as_ref()?.form {
-            form @ Form::Loop(block) => form.acts_on().and(block.variable.as_ref()),
-            _ => None,
-        }
-    }
 }
 
 /// The file whose lines are being read.
@@ -309,7 +295,10 @@ impl<'a> Parser<'a> {
         );
         self.checks.assume_line(line, name);
         match name {
-            _ if is_loop => self.open_loop(line.tokens[0].location.clone(), None)?,
+            // Vidyano's own tool calls the END of such a line a stray one.
+            _ if is_loop && self.script.dialect == Dialect::Rig => {
+                self.open_loop(line.tokens[0].location.clone(), None)?
+            }
             Some("END") if self.loops.len() > file.outer_loops => self.close_loop(file)?,
             Some("INCLUDE") => self.checks.give_up_on_names(),
             _ => {}
@@ -331,59 +320,6 @@ impl<'a> Parser<'a> {
                 .hint("The path starts at the folder of the including file.")
         })?;
         self.file(&path, bytes, file.in_cleanup)
-    }
-
-    fn open_loop(&mut self, location: Location, head: Option<Statement>) -> Result<(), Diagnostic> {
-        if self.loops.len() == limits::LOOP_DEPTH {
-            return Err(self
-                .problems
-                .last_straw(limits::LOOP_DEPTH, "loops inside each other"));
-        }
-        self.loops.push(Loop {
-            head,
-            location,
-            body: Vec::new(),
-        });
-        Ok(())
-    }
-
-    fn close_loop(&mut self, file: &File) -> Result<(), Diagnostic> {
-        let Some(Loop { head, body, .. }) = self.pop_loop(file) else {
-            let problem = Diagnostic::new("parse-unexpected-token", "This END closes no loop.");
-            return Err(problem.hint("Remove it, or add the loop that it belongs to."));
-        };
-        if let Some(mut head) = head {
-            if let Form::Loop(block) = &mut head.form {
-                block.body = body;
-            }
-            self.push(head);
-        }
-        Ok(())
-    }
-
-    /// Refuses `what` inside a loop. The loop is given up, since its `END` was probably forgotten.
-    fn outside_loops(&mut self, what: &str, file: &File) -> Result<(), Diagnostic> {
-        if self.loops.is_empty() {
-            return Ok(());
-        }
-        self.pop_loop(file);
-        let message = format!("{what} cannot stand inside a loop.");
-        Err(Diagnostic::new("parse-unexpected-token", message)
-            .hint("Move it out, or close the loop above it with END."))
-    }
-
-    fn pop_loop(&mut self, file: &File) -> Option<Loop> {
-        (self.loops.len() > file.outer_loops).then(|| self.loops.pop())?
-    }
-
-    fn push(&mut self, statement: Statement) {
-        match (self.loops.last_mut(), self.script.steps.last_mut()) {
-            (Some(open), _) => open.body.push(statement),
-            (None, step) => step
-                .expect("a script starts with a step")
-                .statements
-                .push(statement),
-        }
     }
 
     fn count_statement(&mut self) -> Result<(), Diagnostic> {

@@ -171,6 +171,7 @@ impl<'a> Run<'a> {
     pub(super) fn skips(&self, statement: &Statement) -> bool {
         match statement.form {
             Form::Cleanup => false,
+            Form::Expects if !self.is_rig() => false,
             _ if statement.in_cleanup => self.cleanup_is_halted || self.interrupts > 1,
             _ => self.body_is_halted,
         }

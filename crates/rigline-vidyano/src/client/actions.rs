@@ -97,15 +97,16 @@ impl Client {
         self.settle(answer)
     }
 
-    /// Like [`Client::run_action`], but it leaves notifications alone, and gives any error.
-    pub fn try_action(&mut self, call: &Call) -> Result<(), String> {
+    /// Like [`Client::run_action`], but it clears no notification, and gives only a new error.
+    pub fn try_action(&mut self, call: &Call) -> Option<String> {
         let witness = shared(self.record(Object::new()));
         let answer = self.post_action(self.action_body(call), Target::Record(Rc::clone(&witness)));
-        let error = self
-            .settle(answer)
-            .and_then(|it| it.error())
-            .or(witness.borrow().error());
-        error.map_or(Ok(()), Err)
+        let result = self.settle(answer);
+        let refusal = witness.borrow().error();
+        refusal
+            .iter()
+            .for_each(|it| call.target().notify(Some(Notification::error(it))));
+        refusal.or_else(|| result?.error())
     }
 
     /// Sends the same request again, with the label of the chosen option.

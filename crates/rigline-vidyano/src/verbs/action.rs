@@ -253,7 +253,7 @@ pub(super) fn add_reference(args: &mut Args) -> Result<Action, Diagnostic> {
             parameters: Some(parameters),
             ..Call::named("Query.AddReference")
         };
-        notified(app.client.try_action(&call).err())?;
+        notified(app.client.try_action(&call))?;
         app.pop();
         Ok(())
     }))

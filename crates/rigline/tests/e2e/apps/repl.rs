@@ -19,7 +19,7 @@ fn lines_share_their_sessions_and_commands_show_them() {
         .write("my steps.visc", "OPEN Query Books\r\nOPEN-ROW 1");
     let lines = "SIGN-IN ada / 0451977\n:load my steps.visc\nREQUIRES Title = x\nEDTI\nEDIT\n@n = 2\n\
                  @token = x\n:vars\n:state\n:snapshot\n:what\n:help\n:verbs\nLOCAL\nEXEC 'echo $((6 * 7))'\n\
-                 :quit\nEXEC 'touch late'";
+                 :quit\nEXEC 'touch afterwards'";
     let run = site.repl(lines);
     for text in [
         "ok   SIGN-IN ada / ***\n",
@@ -35,7 +35,7 @@ fn lines_share_their_sessions_and_commands_show_them() {
     ] {
         run.exits(0).shows(text);
     }
-    run.hides("late");
+    run.hides("afterwards");
 }
 
 #[test]
