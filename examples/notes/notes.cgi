@@ -7,8 +7,9 @@ field() { printf %s "$request" | sed -En 's/.*"'"$1"'":"(([^"\\]|\\.)*)".*/\1/p'
 reply() { printf 'Content-Type: application/json\r\n\r\n{"authToken":"demo-token",%s}' "$1"; exit; }
 
 rows() {
-    items='' count=0
-    for id in $(grep -ilF -e "$(field textSearch)" -- *); do
+    items='' count=0 sought=$(field textSearch)
+    for id in *; do
+        [ -z "$sought" ] || grep -qiF -e "$sought" "$id" || continue
         items="$items${items:+,}"'{"id":"'$id'","values":[{"key":"Text","value":"'$(cat "$id")'"}]}'
         count=$((count + 1))
     done

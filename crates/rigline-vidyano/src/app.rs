@@ -21,8 +21,8 @@ pub(crate) use scopes::Scope;
 /// How long a statement may take, unless the script sets a `TIMEOUT`.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-/// How long the end of a script waits to abandon an open dialog.
-const PARTING: Duration = Duration::from_secs(2);
+/// The longest that the end of a script waits to abandon an open dialog.
+const PARTING: Duration = Duration::from_secs(10);
 
 /// One identity in a Vidyano app. The default has not signed in.
 #[derive(Default)]
@@ -269,7 +269,7 @@ impl Navigation for App {
 
 impl Drop for App {
     fn drop(&mut self) {
-        self.client.deadline = Deadline::after(PARTING);
+        self.client.deadline = Deadline::after(PARTING.min(self.client.deadline.limit()));
         self.abandon_dialog();
     }
 }

@@ -12,7 +12,7 @@ use super::{Tool, ToolError, ToolResult};
 use crate::{Name, Value};
 
 /// How long a tool that heeds the deadline has to clean up and say what it was waiting for.
-const GRACE: Duration = Duration::from_millis(500);
+const GRACE: Duration = Duration::from_secs(2);
 
 /// What a tool is given. Clones speak for the same call, and fail once it is over.
 #[derive(Debug, Clone)]

@@ -103,7 +103,15 @@ pub(super) fn value(args: &mut Args) -> Result<Subject, Diagnostic> {
     if let Some(scope) = Scope::parse(args)? {
         return scoped(args, scope);
     }
-    let name = args.dotted("a subject, an attribute or a {{hole}}")?;
+    let no_subject = args.unexpected("a subject, an attribute or a {{hole}}");
+    let start = args.location();
+    let name = (args.dotted("a name")).map_err(|it| {
+        if args.location() == start {
+            no_subject
+        } else {
+            it
+        }
+    })?;
     let language = args
         .keyword("LANGUAGE")
         .then(|| args.value("a language"))

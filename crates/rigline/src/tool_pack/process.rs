@@ -21,7 +21,7 @@ const STDERR_LINES: usize = 20;
 const PARTING: Duration = Duration::from_secs(1);
 
 /// How long the last of a killed pack's stderr may take to arrive.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub(super) struct Process {
     name: String,
