@@ -84,7 +84,7 @@ impl<'a> Context<'a> {
 
     /// A variable, if it is set.
     pub fn variable(&self, name: &Name) -> Option<Value> {
-        self.state.variables.get(name).cloned()
+        self.state.variables.read(name).cloned()
     }
 
     /// The row that a running loop has bound to this name.

@@ -123,6 +123,16 @@ impl Variables {
         }
     }
 
+    /// Like [`Variables::get`], for a value that the script goes by.
+    pub(crate) fn read(&self, name: &Name) -> Option<&Value> {
+        if let Some((listener, given)) = &self.listener
+            && given.contains(name)
+        {
+            listener(name.as_str());
+        }
+        self.get(name)
+    }
+
     pub(crate) fn row(&self, name: &Name) -> Option<&Rc<dyn Fields>> {
         match self.values.get(name)? {
             Binding::Row(row) => Some(row),
@@ -181,9 +191,8 @@ impl Variables {
     }
 
     fn fill(&mut self, hole: &Hole) -> Result<Value, Diagnostic> {
-        if let Some((listener, given)) = &self.listener {
+        if let Some((listener, _)) = &self.listener {
             match &hole.filling {
-                Filling::Variable(name) if given.contains(name) => listener(name.as_str()),
                 Filling::Variable(_) | Filling::Cell(..) | Filling::OfSession(_) => {}
                 Filling::Environment { name, .. } => listener(&format!("{}{name}", Inputs::ENV)),
                 Filling::BuiltIn(BuiltIn::Today | BuiltIn::Now) => listener(Inputs::NOW),
@@ -209,7 +218,7 @@ impl Variables {
                 session?.field(path)?
             }
             Filling::Variable(name) => {
-                let value = self.get(name).cloned();
+                let value = self.read(name).cloned();
                 value.ok_or_else(|| undefined(name, self.names().take(MOST_CANDIDATES)))?
             }
             Filling::Environment { name, fallback } => {

@@ -30,6 +30,7 @@ pub(super) fn sign_in(args: &mut Args) -> Result<Action, Diagnostic> {
         .keyword("LANGUAGE")
         .then(|| args.value("a language"))
         .transpose()?;
+    let is_spelled = matches!(&given, Some((_, Some(it))) if it.literal().is_some());
     Ok(Action::resume(name, move |app: &mut App, cx| {
         let (user, password) = match &given {
             Some((user, password)) => (cx.text(user)?, optional_string(cx, password)?),
@@ -38,9 +39,10 @@ pub(super) fn sign_in(args: &mut Args) -> Result<Action, Diagnostic> {
                 Some(cx.environment("VIDYANO_PASSWORD")?.to_string()),
             ),
         };
-        password
-            .iter()
-            .for_each(|it| cx.journal().mask_password(it));
+        // The parser has masked one that the line spells out.
+        if let Some(password) = password.as_ref().filter(|it| !is_spelled && ***it != *user) {
+            cx.journal().mask(password);
+        }
         let credentials = Credentials {
             user: user.to_string(),
             password,

@@ -7,7 +7,7 @@ use super::{SIGN_IN, Site};
 #[test]
 fn the_trace_has_requests_and_replies_without_their_credentials() {
     let site = Site::new();
-    let steps = "OPEN PersistentObject Writer 1\nSET Pin = \"p1n-c0de\"\nSAVE\nSIGN-IN ada / tulip";
+    let steps = "OPEN PersistentObject Writer 1\nSET Pin = \"p1n-c0de\"\nSAVE\nSIGN-IN ada / tulip\n@p = daisy\nSIGN-IN ada / {{p}}";
     for flag in ["--json", "--verbose"] {
         let run = site.run(&[SIGN_IN, steps].concat(), &[flag, "--trace", "t.html"]);
         let all = [&*run.stdout, &run.stderr, &site.sandbox.read("t.html")].concat();
@@ -21,6 +21,7 @@ fn the_trace_has_requests_and_replies_without_their_credentials() {
         for secret in [
             Library::PASSWORD,
             "tulip",
+            "daisy",
             "p1n-c0de",
             "t0ken",
             "se4l",
