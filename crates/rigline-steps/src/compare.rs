@@ -1,5 +1,6 @@
 //! The rules by which scripts compare values.
 
+mod dialect;
 mod pattern;
 
 use std::cell::Cell;
@@ -111,7 +112,7 @@ impl Check {
         (searches && self.expected != Value::Null).then(|| self.expected.to_text())
     }
 
-    /// For `MATCHES`, the pattern as the script gave it.
+    /// For `MATCHES`, the pattern as the `regex` crate spells it, but for `$`.
     pub fn regex_source(&self) -> Option<&str> {
         Some(&self.pattern.as_ref()?.source)
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use fancy_regex::{Assertion, Expr, Regex, RegexBuilder};
 use rigline_report::Diagnostic;
 
+use super::dialect::{respelled, with_lenient_ends};
 use crate::limits;
 
 const TIME_LIMIT: Duration = Duration::from_secs(1);
@@ -36,7 +37,7 @@ impl Patterns {
         if kept.len() == MOST_KEPT {
             kept.clear();
         }
-        let pattern = Arc::new(Pattern::new(Arc::clone(&source))?);
+        let pattern = Arc::new(Pattern::new(&source)?);
         kept.insert(source, Arc::clone(&pattern));
         Ok(pattern)
     }
@@ -44,7 +45,8 @@ impl Patterns {
 
 #[derive(Debug)]
 pub(crate) struct Pattern {
-    pub(super) source: Arc<str>,
+    /// In the spelling of Rust's engines.
+    pub(super) source: String,
     pub(super) backtracks: bool,
     regex: Regex,
     /// The most steps that one byte of text can take, unless the search backtracks.
@@ -55,13 +57,13 @@ pub(crate) struct Pattern {
 pub(super) struct GaveUp;
 
 impl Pattern {
-    fn new(source: Arc<str>) -> Result<Self, Diagnostic> {
+    fn new(source: &str) -> Result<Self, Diagnostic> {
         if source.len() > LONGEST_SOURCE {
             return Err(limits::exceeded(LONGEST_SOURCE, "bytes in a pattern"));
         }
         let size = |pattern: &str| Ok(automaton_size(&Expr::parse_tree(pattern)?.expr));
+        let (source, rewritten) = (respelled(source), with_lenient_ends(source));
         let backtracks = size(&source).map_err(invalid)?.is_none();
-        let rewritten = with_lenient_ends(&source);
         let regex = RegexBuilder::new(&rewritten)
             .backtrack_limit(BACKTRACK_LIMIT)
             .build();
@@ -121,35 +123,4 @@ fn automaton_size(expr: &Expr) -> Option<usize> {
         }
         _ => None,
     }
-}
-
-/// Lets `$` match before a final line feed too, as it does in .NET and Perl.
-fn with_lenient_ends(source: &str) -> String {
-    let mut rewritten = String::with_capacity(source.len());
-    let mut characters = source.chars().peekable();
-    let mut class_depth = 0_usize;
-    while let Some(character) = characters.next() {
-        if character == '$' && class_depth == 0 {
-            // Where nothing can follow, taking the line feed spares the search a look-ahead.
-            let is_last = matches!(characters.peek(), None | Some('|' | ')'));
-            rewritten += if is_last {
-                r"(?:$|\n\z)"
-            } else {
-                r"(?:$|(?=\n\z))"
-            };
-            continue;
-        }
-        rewritten.push(character);
-        match character {
-            '\\' => rewritten.extend(characters.next()),
-            '[' => {
-                class_depth += 1;
-                rewritten.extend(characters.next_if_eq(&'^'));
-                rewritten.extend(characters.next_if_eq(&']'));
-            }
-            ']' => class_depth = class_depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    rewritten
 }

@@ -89,6 +89,19 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(1000))]
 
     #[test]
+    fn a_class_holds_the_punctuation_that_it_lists(listed in r"[\[&~<>$.|]{1,6}-?", one in r"[ -~]") {
+        let check = Check::new(Operator::Matches, format!("[{listed}]").into()).unwrap();
+        prop_assert_eq!(check.match_end(&one.as_str().into()).is_some(), listed.contains(&one));
+    }
+
+    #[test]
+    fn any_pattern_is_read_or_refused(source in r"[\[\]\\^$:{}pxé-]{0,12}") {
+        if let Err(problem) = Check::new(Operator::Matches, source.into()) {
+            prop_assert_eq!(problem.kind, "parse-invalid-value");
+        }
+    }
+
+    #[test]
     fn any_text_runs_or_is_refused_with_places_inside_it(
         fragments in prop::collection::vec(prop::sample::select(FRAGMENTS), 0..16),
         name in prop::sample::select(&["test.rig", "test.visc"][..]),

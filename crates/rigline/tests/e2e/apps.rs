@@ -194,3 +194,13 @@ fn a_file_cannot_leave_its_root() {
         Vec::from_iter((3..9).map(|line| (line, "resolve-file".to_owned())))
     );
 }
+
+/// The look-ahead reads the rest of the text at each place, so no count of backtracks ends this
+/// search, and only the clock does. It would take hours.
+#[test]
+fn a_slow_pattern_is_given_up_and_the_script_goes_on() {
+    let steps = "@v = a\nREPEAT 22\n@v = \"{{v}}{{v}}\"\nEND\n\
+                 EXPECT {{v}} MATCHES '(?!a*$)[ab]'\nEXPECT {{v}} CONTAINS a";
+    let run = Site::new().run(steps, &[]);
+    run.exits(1).shows("took too long").shows("24/25 ok");
+}
