@@ -76,6 +76,7 @@ impl ToolPack {
             Some(process) => process,
             None => self.start(call.deadline())?.0,
         };
+        process.require_silence()?;
         let args = call.args().map(|(key, value)| (key.into(), value.into()));
         process.send(&json!({"call": name, "args": Map::from_iter(args)}));
         loop {

@@ -16,6 +16,7 @@ use crate::{Deadline, Stop};
 
 const LONGEST_LINE: usize = 16 << 20;
 const STDERR_LINES: usize = 20;
+const LONGEST_STDERR_LINE: usize = 1 << 10;
 
 /// How long a pack has to end once its input is closed.
 const PARTING: Duration = Duration::from_secs(1);
@@ -45,12 +46,15 @@ impl Process {
         };
         let (input, to_write) = channel::<String>();
         thread::spawn(move || (to_write.iter()).try_for_each(|it| stdin.write_all(it.as_bytes())));
-        let (read, lines) = sync_channel(0);
-        thread::spawn(move || lines_of(stdout).try_for_each(|line| read.send(line)));
+        let (read, lines) = sync_channel(1);
+        thread::spawn(move || {
+            let mut lines = lines_of(stdout, LONGEST_LINE).filter(|it| !it.trim_ascii().is_empty());
+            lines.try_for_each(|line| read.send(line))
+        });
         let (tail, stderr) = channel();
         thread::spawn(move || {
             let mut kept = Vec::new();
-            for line in lines_of(errors) {
+            for line in lines_of(errors, LONGEST_STDERR_LINE) {
                 kept.push(line);
                 kept.drain(..kept.len().saturating_sub(STDERR_LINES));
             }
@@ -74,6 +78,14 @@ impl Process {
         );
     }
 
+    /// A line that nobody asked for would pass for the answer to the next call.
+    pub fn require_silence(&mut self) -> Result<(), ToolError> {
+        self.lines.try_recv().map_or(Ok(()), |line| {
+            let line = String::from_utf8_lossy(line.trim_ascii());
+            Err(self.abort(&format!("wrote a line between calls: {line}")))
+        })
+    }
+
     /// The next message. After an error the pack is gone.
     pub fn receive(&mut self, deadline: &Deadline) -> Result<Map<String, Json>, ToolError> {
         loop {
@@ -82,7 +94,6 @@ impl Process {
                 Stop::Cancelled => self.abort("was interrupted"),
             })?;
             let line = match self.lines.recv_timeout(slice) {
-                Ok(line) if line.trim_ascii().is_empty() => continue,
                 Ok(line) => line,
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => {
@@ -130,11 +141,11 @@ impl Drop for Process {
 }
 
 /// Lines with their ends. One that is too long comes in pieces.
-fn lines_of(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
+fn lines_of(stream: impl Read, longest: usize) -> impl Iterator<Item = Vec<u8>> {
     let mut stream = BufReader::new(stream);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        let length = (stream.by_ref().take(LONGEST_LINE as u64)).read_until(b'\n', &mut line);
+        let length = (stream.by_ref().take(longest as u64)).read_until(b'\n', &mut line);
         (length.ok()? > 0).then_some(line)
     })
 }

@@ -9,7 +9,7 @@ use rigline::report::{Buffer, Console, Journal, Outcome};
 use crate::harness::{Finished, PATIENCE, Sandbox, engine};
 
 const PACK: &str = r#"#!/bin/sh
-echo '{"tools":["count","mirror","nothing","refuse","crash","hang","chatter","ask"]}'
+echo '{"tools":["count","mirror","nothing","refuse","crash","hang","chatter","ask","twice","ramble"]}'
 count=0
 ask() { echo "$1"; read -r reply; }
 while read -r line; do
@@ -21,6 +21,9 @@ while read -r line; do
     *'"crash"'*) echo 'the database is gone' >&2; exit 7 ;;
     *'"hang"'*) sleep 1000 ;;
     *'"chatter"'*) echo 'connecting...' ;;
+    # Once more blank lines are written than a pipe holds, the second answer has been read.
+    *'"twice"'*) printf '{}\n{"value":1}\n'; yes '' | head -c 2000000; touch answered ;;
+    *'"ramble"'*) yes 0123456789 | tr -d '\n' | head -c 2000000 >&2; echo 'at last' >&2; exit 1 ;;
     *'"ask"'*)
       ask '{"run":"EXEC \"echo from the machine\" -> @seen"}'
       ask '{"set":"flag","to":true}'
@@ -80,6 +83,20 @@ fn each_way_in_which_a_tool_fails_has_its_diagnostic() {
         .shows("the database is gone")
         .shows("but wrote: connecting...")
         .shows("2/9 ok, 5 failed, 2 skipped");
+}
+
+#[test]
+fn a_second_answer_does_not_pass_for_that_of_the_next_call() {
+    let steps = "TOOL twice\nLOCAL\nEXEC 'until test -e answered; do sleep 0.01; done'\nTOOL count";
+    let run = with_pack(PACK, "a.rig", steps);
+    run.exits(1).shows(r#"between calls: {"value":1}"#);
+}
+
+#[test]
+fn only_the_end_of_an_endless_line_of_stderr_is_kept() {
+    let run = with_pack(PACK, "a.rig", "TOOL ramble");
+    run.exits(1).shows("at last");
+    assert!(run.stdout.len() < 32 << 10, "{}", run.stdout.len());
 }
 
 #[test]
