@@ -155,10 +155,13 @@ fn explained(error: &ureq::Error, address: &Address) -> Fault {
         _ => (None, None),
     };
     let (message, hint) = match (error, tls, io) {
-        (_, Some(rustls::Error::InvalidCertificate(reason)), _) => (
-            format!("The certificate of {server} is not accepted: {reason}."),
-            "Trust its issuer, with SSL_CERT_FILE for one, or pass --insecure.",
-        ),
+        (_, Some(rustls::Error::InvalidCertificate(reason)), _) => {
+            let (reason, hint) = distrusted(reason);
+            (
+                format!("The certificate of {server} is not accepted: {reason}."),
+                hint,
+            )
+        }
         (_, Some(tls), _) => (
             format!("TLS with {server} failed: {tls}."),
             "Check that the server speaks HTTPS on this port.",
@@ -184,4 +187,20 @@ fn explained(error: &ureq::Error, address: &Address) -> Fault {
         ),
     };
     Fault { message, hint }
+}
+
+/// Why a certificate is refused, and what would help.
+fn distrusted(reason: &rustls::CertificateError) -> (String, &'static str) {
+    let trust = "Trust its issuer, with SSL_CERT_FILE for one, or pass --insecure.";
+    match reason.to_string() {
+        _ if *reason == rustls::CertificateError::UnknownIssuer => {
+            ("it is self-signed, or its issuer is unknown".into(), trust)
+        }
+        // What `openssl req -x509` makes by default. Trusting it does not help.
+        text if text.contains("CaUsedAsEndEntity") => (
+            "it is marked as an authority's, not a server's".into(),
+            "Pass --insecure, or make it with basicConstraints=CA:FALSE and name it in SSL_CERT_FILE.",
+        ),
+        text => (text, trust),
+    }
 }

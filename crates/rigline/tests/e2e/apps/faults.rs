@@ -209,11 +209,9 @@ fn a_reply_is_decoded_by_its_charset() {
         .shows("Fermé");
 }
 
-#[test]
 #[allow(deprecated, reason = "the other provider takes minutes to compile")]
-fn a_certificate_must_be_trusted_unless_the_flag_says_otherwise() {
-    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let key = own.signing_key.serialize_der().try_into().unwrap();
+fn secured_by(certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> Site {
+    let key = key.serialize_der().try_into().unwrap();
     let config =
         ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = config
@@ -222,7 +220,7 @@ fn a_certificate_must_be_trusted_unless_the_flag_says_otherwise() {
         .with_no_client_auth();
     let config = Arc::new(
         config
-            .with_single_cert(vec![own.cert.der().clone()], key)
+            .with_single_cert(vec![certificate.der().clone()], key)
             .unwrap(),
     );
     let mut library = Library::with_books(1);
@@ -231,9 +229,27 @@ fn a_certificate_must_be_trusted_unless_the_flag_says_otherwise() {
         move |request| library.answer(request),
     );
     let mut site = Site::new();
-    let stranger = rcgen::generate_simple_self_signed(["other.test".to_owned()]).unwrap();
     site.url = format!("https://127.0.0.1:{}", server.port);
     site.sandbox = site.sandbox.env("SSL_CERT_FILE", "trusted.pem");
+    site
+}
+
+#[test]
+fn a_certificate_that_no_trust_can_help_says_so() {
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut params = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let own = params.self_signed(&key).unwrap();
+    let site = secured_by(&own, &key);
+    site.sandbox.write("trusted.pem", own.pem());
+    site.run(SIGN_IN, &[]).exits(3).shows("CA:FALSE");
+}
+
+#[test]
+fn a_certificate_must_be_trusted_unless_the_flag_says_otherwise() {
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let site = secured_by(&own.cert, &own.signing_key);
+    let stranger = rcgen::generate_simple_self_signed(["other.test".to_owned()]).unwrap();
     site.sandbox.write("trusted.pem", stranger.cert.pem());
     site.run(SIGN_IN, &[])
         .exits(3)
