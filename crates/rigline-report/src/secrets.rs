@@ -88,8 +88,14 @@ impl Secrets {
     pub(crate) fn mask_and_split(&self, text: &str, offset: usize) -> (String, String) {
         let found = merge(self.find(text));
         let spanning = found.iter().find(|range| range.contains(&offset));
-        let (before, after) = text.split_at(spanning.map_or(offset, |range| range.start));
-        (self.mask(before).into(), self.mask(after).into())
+        let at = spanning.map_or(offset, |range| range.start);
+        // Searching each half again would miss a secret whose lead is in the other.
+        let (early, late): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| it.start < at);
+        let late = late.iter().map(|it| it.start - at..it.end - at).collect();
+        (
+            cover(&text[..at], early).into(),
+            cover(&text[at..], late).into(),
+        )
     }
 
     fn insert(&mut self, spelling: &str, lead: usize) {

@@ -5,7 +5,7 @@ mod open;
 use std::any::{Any, TypeId};
 use std::rc::Rc;
 
-use rigline_report::{Diagnostic, Json};
+use rigline_report::{Diagnostic, Journal, Json};
 
 use crate::{Context, Failure, Name, Value};
 pub(crate) use open::Sessions;
@@ -54,8 +54,8 @@ pub trait Navigation {
 
 /// Values by name, such as the cells of a row.
 pub trait Fields: Any {
-    /// One value, or why there is none.
-    fn field(&self, name: &str) -> Result<Value, Diagnostic>;
+    /// One value, or why there is none. If it is a secret, `journal` is told.
+    fn field(&self, name: &str, journal: &Journal) -> Result<Value, Diagnostic>;
 }
 
 /// A session of any kind.

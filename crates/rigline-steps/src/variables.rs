@@ -208,14 +208,14 @@ impl Variables {
                 let row = self
                     .row(name)
                     .ok_or_else(|| no_row("resolve-variable", name))?;
-                row.field(column)?
+                row.field(column, &self.journal)?
             }
             Filling::OfSession(path) => {
                 let session = self.session.as_ref().ok_or_else(|| {
                     let message = format!("The active session has no {path}.");
                     Diagnostic::new("state-no-session", message).hint("It needs an app's session.")
                 });
-                session?.field(path)?
+                session?.field(path, &self.journal)?
             }
             Filling::Variable(name) => {
                 let value = self.read(name).cloned();

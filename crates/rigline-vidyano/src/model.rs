@@ -13,6 +13,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rigline_report::Json;
+use rigline_steps::Name;
 
 use crate::json::{Lenient, Object};
 pub(crate) use application::Application;
@@ -23,6 +24,14 @@ pub(crate) use query::{List, Query, Row};
 pub(crate) use record::Record;
 
 pub(crate) type Shared<T> = Rc<RefCell<T>>;
+
+/// Whether reports must not show the values of this attribute or column.
+pub(crate) fn is_secret(field: &Object) -> bool {
+    match &*field.string("type") {
+        "String" => Name::is_secret_field(&field.string("name")),
+        other => other == "Password",
+    }
+}
 
 pub(crate) fn shared<T>(value: T) -> Shared<T> {
     Rc::new(RefCell::new(value))

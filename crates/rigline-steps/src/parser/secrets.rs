@@ -105,17 +105,25 @@ pub(super) fn sent<'a>(line: &'a Line) -> Vec<Spelled<'a>> {
 fn password<'a>(line: &'a Line) -> Option<Spelled<'a>> {
     // A misspelt verb must not show the password either.
     (line.tokens[0].text.get(..4)).filter(|start| start.eq_ignore_ascii_case("SIGN"))?;
-    let slash = line.tokens.iter().position(|token| token.is("/"))?;
-    let (tokens, end) = match &line.tokens[slash + 1..] {
+    let slash = line.tokens.iter().position(|token| token.is("/"));
+    let before = slash.or_else(|| user_before_more(&line.tokens))?;
+    let (tokens, end) = match &line.tokens[before + 1..] {
         [tokens @ .., keyword, _] if keyword.is("LANGUAGE") => (tokens, tokens.last()?.end()),
         tokens => (tokens, line.span.end),
     };
     (!matches!(tokens, [only] if spells_nothing(only))).then(|| Spelled {
         variable: "VIDYANO_PASSWORD".into(),
-        lead: line.tokens[slash - 1].offset,
-        span: line.tokens[slash].end()..end,
+        lead: line.tokens[before - 1].offset,
+        span: line.tokens[before].end()..end,
         tokens,
     })
+}
+
+/// Where the user's name is, if a password seems to follow it without a `/`.
+fn user_before_more(tokens: &[Token]) -> Option<usize> {
+    let is_name = |token: &Token| !matches!(token.kind, TokenKind::Handle) && !token.is("=");
+    let at = 1 + tokens[1..].iter().position(is_name)?;
+    (!tokens[at].is("FROM") && !tokens.get(at + 1)?.is("LANGUAGE")).then_some(at)
 }
 
 fn spells_nothing(token: &Token) -> bool {

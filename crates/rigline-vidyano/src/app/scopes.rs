@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Journal};
 use rigline_steps::{Args, Fields, Value};
 
 use crate::client::Scopes;
@@ -30,7 +30,9 @@ impl Scope {
                     format!("There is no scope @{name}."),
                 );
                 Err(problem
-                    .hint("The scopes are @session and @initial.")
+                    .hint(format!(
+                        "The scopes are @session and @initial. Write a row's cell as {{{{@{name}.Column}}}}."
+                    ))
                     .at(location))
             }
             name => Ok(name.map(|name| Self::named(name.as_str()))),
@@ -77,7 +79,7 @@ impl Scope {
 }
 
 impl Fields for Holes {
-    fn field(&self, path: &str) -> Result<Value, Diagnostic> {
+    fn field(&self, path: &str, journal: &Journal) -> Result<Value, Diagnostic> {
         let (scopes, (owner, name)) = (self.0.borrow(), path.split_once('.').unwrap_or_default());
         let Some(scope) = owner.strip_prefix('@') else {
             let message = scopes
@@ -97,6 +99,6 @@ impl Fields for Holes {
         if !record.shows(attribute) {
             return Err(record.hidden(attribute));
         }
-        Ok(attribute.value(record.application.culture))
+        Ok(attribute.value(record.application.culture, journal))
     }
 }

@@ -5,7 +5,7 @@ use rigline_steps::Name;
 
 use super::{App, Frame};
 use crate::json::{Lenient, Object, object};
-use crate::model::{Command, Notification, Query, Record};
+use crate::model::{Command, Notification, Query, Record, is_secret};
 
 const ROWS_SHOWN: usize = 10;
 
@@ -90,10 +90,6 @@ fn record(record: &Record) -> Object {
 }
 
 fn query(query: &Query) -> Object {
-    let is_secret = |it: &Object| {
-        it.string("type") == "Password"
-            || (it.string("type") == "String" && Name::is_secret_field(&it.string("name")))
-    };
     let columns = Vec::from_iter(query.columns.iter().map(|it| (it, is_secret(it))));
     let rows = query.rows.range(..ROWS_SHOWN).map(|(_, row)| {
         Object::from_iter(columns.iter().map(|&(column, is_secret)| {

@@ -1,5 +1,6 @@
 //! A request and its reply as reports show them, without passwords and tokens.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use serde::{Serialize, Serializer};
 
 use crate::http::{Fault, Reply};
 use crate::json::{Lenient, Object};
+use crate::model::is_secret;
 
 const COVER: &str = "***";
 
@@ -93,11 +95,24 @@ pub(super) fn without_token(text: &str, request: &Object) -> String {
 
 fn shown(body: &Object) -> String {
     let mut start = Start(Vec::new());
-    let is_whole = serde_json::to_writer_pretty(&mut start, &Masked(body)).is_ok();
+    let mut columns = BTreeSet::new();
+    find_secret_columns(body, &mut columns);
+    let is_whole = serde_json::to_writer_pretty(&mut start, &Masked(body, &columns)).is_ok();
     let text = String::from_utf8_lossy(&start.0);
     match text.rsplit_once('\n') {
         Some((lines, _)) if !is_whole => format!("{lines}\n… the rest is left out"),
         _ => text.into(),
+    }
+}
+
+/// A cell does not say its type, and its column may be anywhere in the body.
+fn find_secret_columns(object: &Object, names: &mut BTreeSet<String>) {
+    let secret = object.objects("columns").filter(|it| is_secret(it));
+    names.extend(secret.map(|it| it.string("name").into()));
+    for key in object.keys().filter(|key| *key != "items") {
+        for inner in object.objects(key).chain(object.object(key)) {
+            find_secret_columns(inner, names);
+        }
     }
 }
 
@@ -117,26 +132,24 @@ impl io::Write for Start {
     }
 }
 
-struct Masked<'a, T>(&'a T);
+/// JSON, and the names of its secret columns.
+struct Masked<'a, T>(&'a T, &'a BTreeSet<String>);
 
 impl Serialize for Masked<'_, Object> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         // An attribute has its name beside its value, and a cell its key.
         let is_named_secret = |key| Name::is_secret_field(&self.0.string(key));
-        let is_secret = |key: &str| match key {
-            "value" => ["name", "key", "type"].into_iter().any(is_named_secret),
+        let is_covered = |key: &str| match key {
+            "value" => {
+                ["name", "key", "type"].into_iter().any(is_named_secret)
+                    || self.1.contains(&*self.0.string("key"))
+            }
             _ => Name::is_secret_field(key),
         };
         let cover = Json::from(COVER);
         serializer.collect_map(self.0.iter().map(|(key, value)| {
-            (
-                key,
-                Masked(if value.is_string() && is_secret(key) {
-                    &cover
-                } else {
-                    value
-                }),
-            )
+            let is_covered = value.is_string() && is_covered(key);
+            (key, Masked(if is_covered { &cover } else { value }, self.1))
         }))
     }
 }
@@ -144,8 +157,8 @@ impl Serialize for Masked<'_, Object> {
 impl Serialize for Masked<'_, Json> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Json::Object(fields) => Masked(fields).serialize(serializer),
-            Json::Array(items) => serializer.collect_seq(items.iter().map(Masked)),
+            Json::Object(fields) => Masked(fields, self.1).serialize(serializer),
+            Json::Array(items) => serializer.collect_seq(items.iter().map(|it| Masked(it, self.1))),
             Json::String(text) if text.len() > LONGEST_TEXT => {
                 serializer.collect_str(&format_args!("({} bytes)", text.len()))
             }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rigline_report::{Diagnostic, Json};
-use rigline_steps::{Name, Value};
+use rigline_report::{Diagnostic, Journal, Json};
+use rigline_steps::Value;
 
 use super::{Application, Query, Shared, record, shared};
 use crate::json::{Lenient, Object, same, text_of};
@@ -77,11 +77,14 @@ impl Attribute {
 
     /// Whether reports must not show its value.
     pub fn is_secret(&self) -> bool {
-        self.type_name() == "Password"
-            || (self.type_name() == "String" && Name::is_secret_field(&self.name()))
+        super::is_secret(&self.json)
     }
 
-    pub fn value(&self, culture: &'static Culture) -> Value {
+    /// Its value for a script, which a report may then quote.
+    pub fn value(&self, culture: &'static Culture, journal: &Journal) -> Value {
+        if self.is_secret() {
+            journal.mask(&self.json.string("value"));
+        }
         self.scalar().into_value(culture)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use rigline_report::{Diagnostic, Json};
+use rigline_report::{Diagnostic, Journal, Json};
 
 use super::{Application, Command, Commands, Notification, Record, Shared, record};
 use crate::json::{Lenient, Object, same};
@@ -189,8 +189,14 @@ impl Row {
             .map(Into::into)
     }
 
-    pub fn cell_named(&self, name: &str) -> Result<Option<String>, Diagnostic> {
-        Ok(self.cell(column(&self.columns, name)?))
+    /// A cell for a script, which a report may then quote.
+    pub fn cell_named(&self, name: &str, journal: &Journal) -> Result<Option<String>, Diagnostic> {
+        let column = column(&self.columns, name)?;
+        let cell = self.cell(column);
+        if super::is_secret(column) {
+            journal.mask(cell.as_deref().unwrap_or_default());
+        }
+        Ok(cell)
     }
 
     /// A cell as the server wrote it.

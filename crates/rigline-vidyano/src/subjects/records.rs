@@ -1,7 +1,7 @@
 //! Subjects about records and their attributes.
 
 use rigline_report::Diagnostic;
-use rigline_steps::{Args, Mode, Seen, Value};
+use rigline_steps::{Args, Mode, Operator, Seen, Value};
 
 use super::{Subject, no_property, path};
 use crate::App;
@@ -133,10 +133,10 @@ pub(super) fn value(args: &mut Args) -> Result<Subject, Diagnostic> {
                     return Err(it.wrong_type("ID", "a reference"));
                 }
                 None if takes_id => it.json.text("objectId").into(),
-                None => it.value(record.application.culture),
+                None => it.value(record.application.culture, cx.journal()),
             };
-            if it.is_secret() {
-                cx.journal().mask_password(&value.to_text());
+            if it.is_secret() && matches!(check.operator(), Operator::Equal | Operator::NotEqual) {
+                cx.journal().mask(&check.expected().to_text());
             }
             Ok(Seen::judging(check, value))
         })
@@ -164,7 +164,7 @@ fn scoped(args: &mut Args, scope: Scope) -> Result<Subject, Diagnostic> {
             .map(|at| &record.attributes[at])
         {
             Ok(attribute) if record.shows(attribute) => {
-                Ok(attribute.value(record.application.culture))
+                Ok(attribute.value(record.application.culture, &app.client.journal))
             }
             Ok(attribute) => Err(record.hidden(attribute)),
             Err(absent) => property_of(&record.json, &path).or(Err(absent)),

@@ -3,7 +3,7 @@
 use rigline_report::Diagnostic;
 use rigline_steps::{Action, Args, Context, Failure, Name};
 
-use super::optional_string;
+use super::{misplaced, optional_string};
 use crate::client::Credentials;
 use crate::{ADDRESS_VARIABLE, App, AppOptions, no_address};
 
@@ -18,6 +18,12 @@ pub(super) fn sign_in(args: &mut Args) -> Result<Action, Diagnostic> {
         None
     } else {
         let user = args.value("a user's name")?;
+        // The usual error for leftover tokens would quote the password.
+        if !(args.is_empty() || args.is_at(0, "/") || args.is_at(0, "LANGUAGE")) {
+            let problem =
+                misplaced("Only a / and a password, or LANGUAGE, may follow the user's name.");
+            return Err(problem.at(args.location()));
+        }
         // As text, so that 007 keeps its zeros.
         Some((
             user,

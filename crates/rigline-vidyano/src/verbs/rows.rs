@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use rigline_report::Diagnostic;
+use rigline_report::{Diagnostic, Journal};
 use rigline_steps::{Action, Args, Context, Expr, Failure, Fields, Name, Value};
 
 use super::{
@@ -26,8 +26,8 @@ pub(super) enum Rows {
 struct Visited(List, Rc<Row>);
 
 impl Fields for Visited {
-    fn field(&self, column: &str) -> Result<Value, Diagnostic> {
-        Ok(self.1.cell_named(column)?.into())
+    fn field(&self, column: &str, journal: &Journal) -> Result<Value, Diagnostic> {
+        Ok(self.1.cell_named(column, journal)?.into())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rigline_report::{Diagnostic, Json};
-use rigline_steps::{Action, Args, Context, Mode};
+use rigline_steps::{Action, Args, Context, Mode, Name};
 use serde_json::json;
 
 use super::file::Upload;
@@ -63,7 +63,13 @@ pub(super) fn set(args: &mut Args) -> Result<Action, Diagnostic> {
         let upload = || Upload::read(root.unwrap_or(cx.folder()), text.unwrap_or_default());
         let upload = (form == Form::File).then(upload).transpose()?;
         let record = app.record(scope)?;
-        let at = writable(&record.borrow(), &name, text, cx)?;
+        let at = record.borrow().find(&name)?;
+        // The parser has masked what the line spells out for a secret name.
+        let is_masked = value.literal().is_some() && Name::is_secret_field(&name);
+        if !is_masked && record.borrow().attributes[at].is_secret() {
+            cx.journal().mask(text.unwrap_or_default());
+        }
+        require_writable(&record.borrow(), at, cx)?;
         record.borrow_mut().edit();
         let client = &mut app.client;
         let mut field = Field { client, record, at };
@@ -74,18 +80,8 @@ pub(super) fn set(args: &mut Args) -> Result<Action, Diagnostic> {
     }))
 }
 
-/// The index of an attribute that may be set.
-fn writable(
-    record: &Record,
-    name: &str,
-    text: Option<&str>,
-    cx: &mut Context,
-) -> Result<usize, Diagnostic> {
-    let at = record.find(name)?;
+fn require_writable(record: &Record, at: usize, cx: &mut Context) -> Result<(), Diagnostic> {
     let attribute = &record.attributes[at];
-    if attribute.is_secret() {
-        cx.journal().mask_password(text.unwrap_or_default());
-    }
     let hidden = (!record.shows(attribute)).then(|| record.hidden(attribute));
     match (hidden, cx.mode()) {
         (Some(hidden), Mode::Navigation) => {
@@ -94,9 +90,9 @@ fn writable(
         _ if attribute.json.flag("isReadOnly") => Err(read_only(attribute, "is read-only")),
         (Some(hidden), Mode::Audit) => {
             cx.warn(hidden.hint("It is set all the same, since the mode is audit."));
-            Ok(at)
+            Ok(())
         }
-        _ => Ok(at),
+        _ => Ok(()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! `rigline repl`: steps typed live, over one set of sessions and variables.
 
+mod history;
 mod prompt;
 
 use std::fs;

@@ -1,24 +1,23 @@
-//! The line editor, with its completion and its history.
+//! The line editor, with its completion.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
-use std::{env, fs};
 
 use rigline::report::Journal;
 use rigline::steps::{self, Language, Runner};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
-use rustyline::history::{FileHistory, History};
+use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::COMMANDS;
+use super::history::Kept;
 
 const MOST_LINES: usize = 1000;
 
 pub(super) struct Prompt {
     editor: Editor<Words, FileHistory>,
-    /// The lines without their secrets, and where they are kept. Piped lines are not kept.
-    kept: Option<(FileHistory, PathBuf)>,
+    /// Piped lines are not kept.
+    kept: Option<Kept>,
 }
 
 /// What can be completed now.
@@ -36,10 +35,9 @@ impl Prompt {
             .max_history_size(MOST_LINES)?
             .build();
         let mut editor = Editor::with_config(config.clone())?;
-        let path = history_file().filter(|_| io::stdin().is_terminal());
+        let kept = Kept::new(config).filter(|_| io::stdin().is_terminal());
         // A history that is absent or unreadable is an empty one.
-        drop(path.as_ref().map(|path| editor.load_history(path)));
-        let kept = path.map(|path| (FileHistory::with_config(&config), path));
+        drop(kept.as_ref().map(|kept| editor.load_history(&kept.path)));
         Ok(Self { editor, kept })
     }
 
@@ -62,20 +60,8 @@ impl Prompt {
 
     /// A history that cannot be written is no reason to stop.
     pub fn remember(&mut self, line: &str, journal: &Journal) {
-        if let Some((history, path)) = &mut self.kept {
-            drop(history.add(&steps::without_secrets(line, journal).0));
-            drop(path.parent().map(fs::create_dir_all));
-            drop(history.append(path));
-        }
+        drop(self.kept.as_mut().map(|kept| kept.add(line, journal)));
     }
-}
-
-fn history_file() -> Option<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .filter(|it| it.is_absolute());
-    let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")))?;
-    Some(state.join("rigline/history"))
 }
 
 impl Completer for Words {

@@ -90,6 +90,8 @@ fn a_terminal_has_completion_history_and_interrupts() {
         assert_eq!(terminal.wait_for_exit(&patiently()).unwrap().code(), 0);
     };
     converse(&[
+        ("@p = daisy\r", "@p = …\r\n"),
+        ("SIGN-IN ada / {{p}}\r", "transport-error"),
         ("sign-i\t ada / 0451977\r", "SIGN-IN ada / ***\r\n"),
         ("OPEN me\t foun\t\r", "OPEN MenuItem Founder\r\n"),
         ("LOCAL\r", "\n"),
@@ -101,7 +103,7 @@ fn a_terminal_has_completion_history_and_interrupts() {
     ]);
     let history = site.sandbox.read("rigline/history");
     assert!(
-        history.contains("SIGN-IN ada / {{env:VIDYANO_PASSWORD}}\n"),
+        history.contains("SIGN-IN ada / {{env:VIDYANO_PASSWORD}}\n") && !history.contains("daisy"),
         "{history}"
     );
     converse(&[("\x1b[A\x1b[A\r", "state-no-session"), ("\x04", "\n")]);
