@@ -5,6 +5,7 @@ before every command. The setting `profile=dev` builds without optimisation.
 """
 
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,8 @@ Settings = Mapping[str, str] | None
 
 # As in pyproject.toml.
 DATA = Path("target/build-this-wheel-with-pip")
+
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 
 def build_wheel(

@@ -16,6 +16,8 @@ def checked_command(command: str, timeout: float | None, shell: str) -> None:
         raise TypeError("command must be a string; shlex.join() makes one of a list")
     if not command.strip():
         raise ValueError("command cannot be empty")
+    if b"\0" in command.encode():
+        raise ValueError("command cannot hold a NUL")
     if timeout is not None and timeout < 1:
         raise ValueError("timeout must be >= 1")
     if shell not in ("login", "raw"):

@@ -64,6 +64,8 @@ class Description:
                 f"; did you mean {it!r}?" for it in difflib.get_close_matches(key, known, 1)
             )
             raise TypeError(f"VM() got an unexpected keyword argument {key!r}{guess}")
+        if keys.get("net") is not None and any(key == "net" for key, _ in self.keys):
+            raise ValueError("net cannot be combined with internet_settings")
         self.add(**keys)
 
     def add_config(self, config: VMConfig) -> None:
@@ -95,6 +97,8 @@ class Description:
             host, colon, guest = mount.rpartition(":/")
             if not colon:
                 host, guest = mount, "workspace" if len(mounts) == 1 else f"workspace-{index}"
+            if guest.endswith((":ro", ":rw")):
+                raise ValueError(f"the mount {mount!r} takes no mode; see writable_mounts")
             folder = self.folder / Path(host).expanduser()
             if not host or not folder.is_dir():
                 raise ValueError(
@@ -105,13 +109,13 @@ class Description:
     def add_internet(self, given: InternetSettings | Mapping[str, Any] | None) -> None:
         if given is None:
             return
-        fields = dict(given)
+        fields = given if isinstance(given, Mapping) else given.model_dump(exclude_unset=True)
         for name in fields.keys() - {"mode", "allowed_cidrs"}:
             raise UnsupportedOptionError(f"internet_settings[{name!r}]", "use allowed_cidrs")
         settings = InternetSettings(**fields)
-        mode = settings.mode or ("restricted" if settings.allowed_cidrs else "open")
+        mode = settings.mode or ("restricted" if "allowed_cidrs" in fields else "open")
         if (mode == "restricted") != bool(settings.allowed_cidrs):
-            raise ValueError("allowed_cidrs and the mode 'restricted' go together")
+            raise ValueError("the mode 'restricted', and no other, needs one or more allowed_cidrs")
         self.add(net="off" if mode == "off" else "nat")
         self.allowed_cidrs = list(settings.allowed_cidrs) or None
 

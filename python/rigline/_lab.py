@@ -77,10 +77,14 @@ class Lab:
 
     def delay(self, one: str, other: str, seconds: float) -> None:
         """Holds each frame between two machines for this long, each way."""
+        if not seconds >= 0:
+            raise ValueError("seconds must be >= 0")
         self._lab.delay(one, other, seconds)
 
     def lose(self, one: str, other: str, share: float) -> None:
         """Drops a share of the frames between two machines, from 0 to 1."""
+        if not 0 <= share <= 1:
+            raise ValueError("share must be from 0 to 1")
         self._lab.lose(one, other, share)
 
     def heal(self, one: str, other: str) -> None:

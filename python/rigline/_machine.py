@@ -60,6 +60,8 @@ class Machine:
         timeout the command and all that it started are killed, and `OperationTimeoutError` holds
         the output so far. With `check`, an exit code other than 0 raises `CommandFailedError`.
         """
+        # pytest would print this frame's arguments, secrets and all.
+        __tracebackhide__ = True
         context, request = self._prepare(command, timeout, shell, stdin, cwd, env)
         try:
             exit_code, stdout, stderr = self._guest.run(request, timeout)
@@ -70,7 +72,7 @@ class Machine:
         context.result = result = CommandResult(exit_code=exit_code, stdout=stdout, stderr=stderr)
         notify(self._callbacks, context)
         if check and exit_code != 0:
-            raise CommandFailedError(command, result)
+            raise self._failed(command, result)
         return result
 
     async def async_run(
@@ -122,16 +124,17 @@ class Machine:
 
     def set_env_vars(self, env_vars: Mapping[str, str], *, merge: bool = True) -> list[str]:
         """Sets variables for later login shells, and returns the names that are now set."""
-        if not checked_variables(env_vars):
-            return []
+        checked_variables(env_vars)
         self._guest.wait_ready(None)
         if not merge:
             self._variables.clear()
         self._variables.update(env_vars)
-        return sorted(self._variables)
+        return sorted(self._variables) if env_vars else []
 
     def unset_env_vars(self, keys: Iterable[str]) -> dict[str, str]:
         """Removes variables of `set_env_vars`, and returns those that it removed."""
+        if isinstance(keys, str):
+            raise TypeError("keys must be a list of names")
         self._guest.wait_ready(None)
         return {key: self._variables.pop(key) for key in keys if key in self._variables}
 
@@ -171,6 +174,8 @@ class Machine:
     ) -> str:
         """Copies one file out, and returns its path here. One over `max_bytes` leaves nothing."""
         source, destination = checked_guest_path(guest_path), Path(local_path).expanduser()
+        if not os.fspath(local_path):
+            raise ValueError("local_path cannot be empty")
         if max_bytes is not None and max_bytes < 0:
             raise ValueError("max_bytes must be >= 0")
         if os.fspath(local_path).endswith("/") or destination.is_dir():
@@ -260,8 +265,15 @@ class Machine:
         context = RunContext(self._name, command, shell, timeout)
         for callback in self._callbacks:
             callback.on_pre_run(context)
+        if not isinstance(stdin, str | bytes | None):
+            raise TypeError("stdin must be str or bytes")
         data = stdin.encode() if isinstance(stdin, str) else stdin
         return context, (command, is_login, list(variables.items()), cwd, data)
+
+    def _failed(self, command: str, result: CommandResult) -> CommandFailedError:
+        error = CommandFailedError(command, result)
+        self._guest.mask_notes(error)
+        return error
 
     def _is_folder(self, path: str) -> bool:
         return self._guest.run((f"test -d {shlex.quote(path)}", False, [], None, None), 30)[0] == 0

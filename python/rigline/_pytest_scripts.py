@@ -13,6 +13,11 @@ from rigline._pytest_traces import PAGE
 if TYPE_CHECKING:
     from rigline import _native
 
+# Any text that starts with the word SCRIPT would run, so a file must also have the name of a test.
+_SUFFIXES = (".rig", ".visc", ".ws", ".wscript", ".script")
+
+_NO_TEST = "\nIf this file is no test, list it in collect_ignore, or set rigline_scripts = false."
+
 
 class ScriptCollection:
     """Finds tests as `rigline test` does, among the files that pytest looks at."""
@@ -35,7 +40,8 @@ class ScriptCollection:
         return _native.find_tests(scripts, self.variables)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "ScriptFile | None":
-        if file_path.suffix == ".py":
+        is_offered = file_path.suffix.lower() in _SUFFIXES or file_path.name.startswith("test")
+        if file_path.suffix == ".py" or not (is_offered or parent.session.isinitpath(file_path)):
             return None
         from rigline import _native
 
@@ -90,7 +96,8 @@ class ScriptTest(pytest.Item):
         if result.outcome == "skipped":
             pytest.skip(f"{script} lacks what it REQUIRES")
         if not result.ok:
-            pytest.fail(result.report, pytrace=False)
+            report = result.report or "The script ended with a failing exit code."
+            pytest.fail(report + (_NO_TEST if result.outcome == "parse" else ""), pytrace=False)
         self.add_report_section("call", "rigline", result.report)
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -23,6 +23,9 @@ class ScriptResult(NamedTuple):
         """Whether the exit code is 0."""
         return self.exit_code == 0
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def __repr__(self) -> str:
         return f"<ScriptResult {self.outcome}>\n{self.report}".rstrip()
 

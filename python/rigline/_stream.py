@@ -1,6 +1,7 @@
 """A command's output as it comes."""
 
 import codecs
+from collections import deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -25,6 +26,8 @@ class Process:
         self.exit_code: int | None = None
         """How it ended, once all its output has been read."""
         self._stream = stream
+        self._lines: deque[str] = deque()
+        self._unfinished: dict[str, list[str]] = {"stdout": [], "stderr": []}
         decoder = codecs.getincrementaldecoder("utf-8")
         self._decoders: dict[Literal["stdout", "stderr"], codecs.IncrementalDecoder] = {
             "stdout": decoder("replace"),
@@ -43,15 +46,9 @@ class Process:
                 yield Chunk(name, text)
 
     def lines(self) -> Iterator[str]:
-        """The lines of stdout and stderr as each is completed, without their line ends."""
-        unfinished: dict[str, list[str]] = {"stdout": [], "stderr": []}
-        for name, text in self:
-            *ends, rest = text.split("\n")
-            for end in ends:
-                yield "".join([*unfinished[name], end])
-                unfinished[name].clear()
-            unfinished[name].append(rest)
-        yield from filter(None, map("".join, unfinished.values()))
+        """The unread lines of stdout and stderr as each is completed, without their line ends."""
+        while self._lines or self._read_lines():
+            yield self._lines.popleft().removesuffix("\r")
 
     def wait(self) -> int:
         """Throws the remaining output away, and returns the exit code."""
@@ -73,3 +70,17 @@ class Process:
     def __repr__(self) -> str:
         ending = "" if self.exit_code is None else f": exited with code {self.exit_code}"
         return f"<Process {self.command!r}{ending}>"
+
+    def _read_lines(self) -> bool:
+        for name, text in self:
+            *ends, rest = text.split("\n")
+            pieces = self._unfinished[name]
+            for end in ends:
+                self._lines.append("".join([*pieces, end]))
+                pieces.clear()
+            pieces.append(rest)
+            if ends:
+                return True
+        self._lines.extend(filter(None, map("".join, self._unfinished.values())))
+        self._unfinished.clear()
+        return bool(self._lines)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rigline import _native, _trace
 from rigline._arguments import StrPath, checked_variables
 from rigline._callbacks import Callback
 from rigline._description import BootKeys, Description, check_backend, refuse_os
-from rigline._errors import SmolVMError, VMAlreadyExistsError, VMNotFoundError
+from rigline._errors import VMAlreadyExistsError, VMNotFoundError
 from rigline._log import log_exception
 from rigline._machine import Machine
 from rigline._models import (
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Self = TypeVar("Self", bound="VM")
+
+# Whether the end of an object's `with` block deletes the VM, stops it, or leaves it alone.
+_Role = Literal["owner", "attached", "view"]
 
 
 class VM(Machine):
@@ -92,7 +95,7 @@ class VM(Machine):
             description.add_boot_keys(keys)
             description.require_disk(disk_size)
             record = _create(config.vm_id if config else name, description, config)
-        self._attach(record, is_owner=vm_id is None, user=ssh_user)
+        self._attach(record, role="owner" if vm_id is None else "attached", user=ssh_user)
         for callback in callbacks or []:
             self.add_callback(callback)
 
@@ -112,12 +115,11 @@ class VM(Machine):
     ) -> Self:
         """Brings back the VM that a snapshot was taken of, paused unless `resume_vm`.
 
-        It may have been deleted since. While it is running, this needs `force`.
+        It may have been deleted since; if not, its present state is lost. Another VM that has
+        taken its id is deleted with `force`, and is an error without.
         """
         saved = registry.snapshot(snapshot_id)
         record = registry.find_vm(saved.vm_id)
-        if record and not force and record.vm.status == "running":
-            raise SmolVMError(f"VM '{saved.vm_id}' is running; pass force=True to replace it")
         if record and not record.vm.is_source_of(saved.snapshot):
             if not force:
                 raise VMAlreadyExistsError(saved.vm_id)
@@ -204,14 +206,17 @@ class VM(Machine):
         vm = self._record.vm.fork(vm_id)
         copy = type(self).__new__(type(self))
         record = registry.add_vm(Record(vm_id, vm, dict(self._variables), None))
-        copy._attach(record, is_owner=True, user=self._user)
+        copy._attach(record, role="owner", user=self._user)
         copy._callbacks.extend(self._callbacks)
         return copy
 
     def as_user(self: Self, user: str) -> Self:
-        """The same VM, with the commands, copies and terminals of another account."""
+        """The same VM, with the commands, copies and terminals of another account.
+
+        Its `with` block leaves the VM running.
+        """
         other = super().as_user(user)
-        other._user = user
+        other._user, other._role = user, "view"
         return other
 
     def snapshot(
@@ -241,7 +246,7 @@ class VM(Machine):
         return self._restore(registry.snapshot(snapshot_id), pause=False)
 
     def __enter__(self: Self) -> Self:
-        if self._is_owner:
+        if self._role == "owner":
             try:
                 self.start()
             except BaseException:
@@ -251,13 +256,16 @@ class VM(Machine):
 
     def __exit__(self, *exception: object) -> None:
         try:
-            self.delete() if self._is_owner else self.stop()
+            if self._role == "owner":
+                self.delete()
+            elif self._role == "attached":
+                self.stop()
         except Exception:
             log_exception("cannot clean up %r", self._name)
 
     async def __aenter__(self: Self) -> Self:
         try:
-            return await self.async_start() if self._is_owner else self
+            return await self.async_start() if self._role == "owner" else self
         except BaseException:
             await self.__aexit__()
             raise
@@ -316,11 +324,11 @@ class VM(Machine):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._name}: {self.status}>"
 
-    def _attach(self, record: Record, *, is_owner: bool, user: str) -> None:
+    def _attach(self, record: Record, *, role: _Role, user: str) -> None:
         guest = record.vm.guest()
         guest = guest if user == "root" else guest.as_user(user)
         super().__init__(record.vm_id, guest, record.variables)
-        self._record, self._is_owner, self._user = record, is_owner, user
+        self._record, self._role, self._user = record, role, user
 
     def _restore(self: Self, saved: Saved, *, pause: bool) -> Self:
         self._record.vm.restore(saved.snapshot)

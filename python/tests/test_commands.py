@@ -73,6 +73,16 @@ def test_check_raises_with_the_result(box):
     assert (copy.result.stderr, str(copy)) == ("why\n", str(raised.value))
 
 
+def test_a_traceback_shows_no_secret(box):
+    with pytest.raises(CommandFailedError) as raised:
+        box.run("echo $PASSWORD; false", env={"PASSWORD": "hunter2000"}, check=True)
+    assert (raised.value.__notes__, raised.value.result.output) == (["stdout: ***"], "hunter2000")
+
+
+def test_a_command_is_never_an_option(box):
+    assert box.run("-v").exit_code == 127
+
+
 def test_a_timeout_kills_the_command_and_keeps_its_output(box):
     with pytest.raises(OperationTimeoutError) as raised:
         box.run("echo so far; echo >&2; sleep 601 & sleep 602", timeout=5)
@@ -91,6 +101,11 @@ def test_output_streams_while_the_command_runs(box):
         assert (next(lines), process.exit_code) == ("one", None)
         box.run(": > /tmp/gate")
         assert (list(lines), process.exit_code) == (["é", "end"], 7)
+
+
+def test_lines_go_on_where_the_last_reader_stopped(box):
+    process = box.stream(r"printf '1\n2\r\n\n4'")
+    assert (next(process.lines()), list(process.lines())) == ("1", ["2", "", "4"])
 
 
 def test_leaving_a_stream_kills_its_command(box):
@@ -130,7 +145,9 @@ def test_only_a_callback_before_the_command_can_stop_it(vm, caplog):
 def test_commands_run_as_another_user():
     with VM(ssh_user="nobody") as vm:
         assert vm.run("id -un").output == "nobody"
-        assert vm.as_user("root").run("id -un").output == "root"
+        with vm.as_user("root") as root:
+            assert root.run("id -un").output == "root"
+        assert vm.status == "running"
 
 
 def test_a_crash_fails_the_call_with_the_console(vm):

@@ -1,3 +1,4 @@
+import contextlib
 import re
 
 import pytest
@@ -6,6 +7,7 @@ from rigline import (
     VM,
     ExpectationError,
     Lab,
+    Local,
     OperationTimeoutError,
     SmolVMError,
     Trace,
@@ -45,6 +47,26 @@ def test_a_missed_pattern_shows_the_screen(box):
     terminal.send_line()
     with pytest.raises(ExpectationError, match="code 2"):
         terminal.expect("never", SOON)
+
+
+TEXTS = ["<a> b\n", "é1_ &[]#~\n", "aab\n$", "x\nerror\n"]
+PATTERNS = [r"\<a\>", ">[ _]b", r">\ b", r"^\w+_", r"\b1", r"[^\W\d]1", r"[&&~]\[", "[[]]", "[]#]~"]
+PATTERNS += [r"^a{,2}b", r"\$\Z", "error$", "^error", r"[\s]\S$"]
+
+
+@pytest.mark.parametrize("flags", [0, re.X | re.I, re.A | re.M])
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_pattern_matches_what_it_does_in_python(flags):
+    with Local() as host:
+        for text in TEXTS:
+            terminal = host.spawn('printf %s "$TEXT"', env={"TEXT": text})
+            terminal.wait_for_exit(SOON)
+            for source in PATTERNS:
+                pattern, is_found = re.compile(source, flags), True
+                with contextlib.suppress(ExpectationError):
+                    terminal.expect_absent(pattern)
+                    is_found = False
+                assert is_found == bool(pattern.search(text)), (source, text)
 
 
 def test_a_boot_loader_is_driven_by_its_screen(box, tmp_path):
@@ -88,6 +110,8 @@ def test_a_lab_is_partitioned_saved_and_healed(tmp_path):
         lab.restore("whole")
         assert reaches("web")
     assert not client.is_running
+    with pytest.raises(SmolVMError, match="closed"):
+        client.start()
 
 
 def test_a_trace_has_each_line_and_no_secret(tmp_path):
@@ -115,8 +139,11 @@ def test_a_script_calls_python_tools(tmp_path):
         call.set_variable("heard", f"{call.variable('word')} {call.variable('who')}")
         return 2 * call.args["n"]
 
-    tools = {"double": double, "broken": lambda call: 1 / 0}
+    async def broken(call):
+        return 1 / 0
+
+    tools = {"double": double, "broken": broken}
     result = run_script(script, variables={"who": "you"}, tools=tools)
-    assert (result.ok, result.outcome, result.exit_code) == (False, "failed", 1), result
+    assert (bool(result), result.outcome, result.exit_code) == (False, "failed", 1), result
     assert "[tool:broken] ZeroDivisionError" in result.report and "5/6 ok" in result.report
     assert result.trace.lower().startswith("<!doctype html>")

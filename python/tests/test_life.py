@@ -54,6 +54,14 @@ def test_stopping_keeps_files_and_mounts_but_no_process(tmp_path):
         assert vm.run("cat /workspace/note").output == "shared"
 
 
+def test_stopping_lets_processes_finish(vm):
+    service = "trap 'sleep 1; echo clean > /log; exit' TERM; : > /log; while :; do sleep 0.1; done"
+    vm.run(f"({service}) >/dev/null 2>&1 & until [ -e /log ]; do :; done")
+    shell = vm.spawn()
+    shell.wait_for_input(SOON)
+    assert vm.stop(timeout=10 * SOON).start().run("cat /log").output == "clean"
+
+
 def test_a_guest_with_a_disk_is_shut_down_and_booted(root_disk):
     with VM(VMConfig(rootfs_path=root_disk, vcpu_count=1, boot_args="pci=off word=1")) as vm:
         assert "word=1" in vm.run(f"cat /proc/cmdline; {SLEEPER}").output
@@ -82,14 +90,16 @@ def test_a_snapshot_outlasts_its_vm():
             vm.snapshot("first")
         files = vm.snapshot(snapshot_type="disk", resume_source=True)
         vm.run("rm /tmp/file")
-        with pytest.raises(SmolVMError, match="force=True"):
-            VM.from_snapshot("first")
+        assert state_of(VM.from_snapshot("first", resume_vm=True)) == ["kept", "sleeping"]
+    other = VM(name=vm.vm_id)
+    with pytest.raises(VMAlreadyExistsError):
+        VM.from_snapshot("first")
 
-    back = VM.from_snapshot("first")
+    back = VM.from_snapshot("first", force=True)
     assert (back.vm_id, back.status, vm.status) == (vm.vm_id, "paused", "stopped")
-    del vm
+    del vm, other
     assert (state_of(back.resume()), back.list_env_vars()) == (["kept", "sleeping"], {"A": "1"})
-    assert state_of(VM.from_snapshot(files.snapshot_id, resume_vm=True, force=True)) == ["kept"]
+    assert state_of(VM.from_snapshot(files.snapshot_id, resume_vm=True)) == ["kept"]
 
     pid = back.info.pid
     del back

@@ -67,14 +67,15 @@ def test_scripts_are_collected_as_rigline_test_finds_them(project):
             "b/part.rig": "LOCAL",
             "fails.rig": 'LOCAL\nEXEC "echo one"\nEXPECT Output = two',
             "skips.rig": "REQUIRES TOOL absent\nLOCAL",
-            "lines": "SCRIPT sh\necho $((6 * 7))\nEXPECT 42\n",
+            "test_lines": "SCRIPT sh\necho $((6 * 7))\nEXPECT 42\n",
             "typed.ws": "fn test_one(lab: Lab) {}\nfn test_two(lab: Lab) { assert(false) }",
-            "notes.txt": "Not a script.",
+            "notes.txt": "SCRIPT touch ran\nhello",
         }
     )
     result = pytester.runpytest_subprocess("-v")
     result.assert_outcomes(passed=3, failed=2, skipped=1)
     result.stdout.fnmatch_lines(["typed.ws::test_two FAILED*", "*fails.rig:3:1*"])
+    assert not (pytester.path / "ran").exists()
     folder = pytester.path / "rigline-traces"
     assert traces(folder) == ["fails.rig.fails.html", "typed.ws.test_two.html"]
 

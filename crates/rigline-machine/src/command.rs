@@ -44,7 +44,8 @@ impl Command {
     /// that, since a profile would replace such as `PATH`.
     pub fn login(script: &str, variables: &[(String, String)]) -> Self {
         let exports = match variables {
-            [] => "",
+            // A script that starts with a dash would be taken for an option.
+            [] => " ",
             _ => r#"export "$@"; set --; "#,
         };
         let command = Self::shell(THROUGH_LOGIN_SHELL)

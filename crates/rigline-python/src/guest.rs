@@ -41,7 +41,7 @@ pub struct Handle {
 #[derive(Clone)]
 pub enum Source {
     Vm(Arc<Life>),
-    Lab { member: Member, _lab: Arc<OpenLab> },
+    Lab { member: Member, lab: Arc<OpenLab> },
     Local(Arc<Mutex<Option<Machine>>>),
 }
 
@@ -82,6 +82,10 @@ impl Guest {
             user,
             ..self.0.get()?.clone()
         })))
+    }
+
+    fn mask_notes(&self, error: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.get()?.reporter.mask_notes(error)
     }
 
     fn can_run(&self) -> PyResult<bool> {
@@ -285,7 +289,7 @@ impl Source {
     fn machine(&self) -> Attempt<Machine> {
         match self {
             Self::Vm(life) => life.running(),
-            Self::Lab { member, .. } => Ok(member.machine()?),
+            Self::Lab { member, lab } => lab.check_is_open().and_then(|()| Ok(member.machine()?)),
             Self::Local(machine) => machine
                 .lock()
                 .clone()

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
 use rigline::lab::network::{self, NetworkError};
@@ -18,6 +19,7 @@ use crate::wait::limit;
 /// It closes when the last handle on it or on one of its machines is dropped.
 pub struct OpenLab {
     lab: lab::Lab,
+    is_closed: AtomicBool,
     ports: Arc<Ports>,
     reporter: Reporter,
 }
@@ -70,6 +72,7 @@ impl LabFork {
             let (reporter, ports) = (reporter.about(lab.name()), Arc::default());
             Ok(Self(Owned::new(Arc::new(OpenLab {
                 lab,
+                is_closed: AtomicBool::new(false),
                 ports,
                 reporter,
             }))))
@@ -148,9 +151,10 @@ impl LabFork {
         operation: &'static str,
         work: impl FnOnce(&lab::Lab, &Cancel) -> Attempt<T> + Send + 'static,
     ) -> PyResult<T> {
-        let open = self.0.get()?;
-        let lab = open.lab.clone();
-        (open.reporter).call(py, operation, move |cancel| work(&lab, cancel))
+        let open = Arc::clone(self.0.get()?);
+        self.0.get()?.reporter.call(py, operation, move |cancel| {
+            open.check_is_open().and_then(|()| work(&open.lab, cancel))
+        })
     }
 
     fn on_link(
@@ -169,7 +173,15 @@ impl LabFork {
 }
 
 impl OpenLab {
+    pub fn check_is_open(&self) -> Attempt {
+        match self.is_closed.load(Ordering::Relaxed) {
+            true => Err(Failure::new(Class::General, "the lab has been closed")),
+            false => Ok(()),
+        }
+    }
+
     fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
         self.ports.close_all();
         self.lab.close();
     }
@@ -187,7 +199,7 @@ impl Member {
         let (member, open) = self.0.get()?.clone();
         let (reporter, ports) = (open.reporter.about(member.name()), Arc::clone(&open.ports));
         Ok(Guest::new(
-            Source::Lab { member, _lab: open },
+            Source::Lab { member, lab: open },
             ports,
             &reporter,
         ))
@@ -223,7 +235,10 @@ impl Member {
     ) -> PyResult<()> {
         let (member, open) = self.0.get()?.clone();
         let reporter = open.reporter.about(member.name());
-        reporter.call(py, operation, move |cancel| Ok(work(&member, cancel)?))
+        reporter.call(py, operation, move |cancel| {
+            open.check_is_open()?;
+            Ok(work(&member, cancel)?)
+        })
     }
 }
 

@@ -16,18 +16,21 @@ use crate::ports::Ports;
 /// The snapshot that holds a stopped default guest.
 const SUSPENDED: &str = "suspended";
 
-/// Signals every process but the agent's own, and then sends `$1` until none is left.
+/// Asks every process but the agent's own to end, and then sends `$1` until none is left. One on a
+/// terminal is hung up on, since a shell there ignores `TERM`.
 const END_PROCESSES: &str = r#"
-signal() {
-    left=
+others() {
     for p in /proc/[0-9]*; do
-        [ -e $p/exe ] && [ ! $p/exe -ef /proc/1/exe ] && [ $p != /proc/$$ ] &&
-            kill -$1 ${p#/proc/} && left=yes
+        [ -e $p/exe ] && [ ! $p/exe -ef /proc/1/exe ] && [ $p != /proc/$$ ] && pids="$pids ${p#/proc/}"
     done
-    [ "$left" ]
+    [ "$pids" ]
 }
-signal TERM && signal HUP
-while signal $1; do sleep 0.01; done"#;
+last=$1 pids=
+others
+for pid in $pids; do
+    read -r stat </proc/$pid/stat && set -- ${stat##*) } && kill -TERM $pid && [ $5 != 0 ] && kill -HUP $pid
+done
+while pids= && others; do kill -$last $pids; sleep 0.01; done"#;
 
 /// One VM, from its description to its deletion. Dropping it kills the machine.
 pub struct Life {
@@ -201,6 +204,8 @@ impl Life {
     /// This must be the [source](Life::is_source_of) of `saved`.
     pub fn restore(&self, saved: &Saved, deadline: &Deadline) -> Attempt {
         let (_turn, machine) = (self.take_turn(deadline)?, &saved.machine);
+        // Half way, the guest is in neither state, so an interrupt waits.
+        let deadline = &Deadline::after(deadline.limit());
         if !self.is_source_of(saved) {
             return Err(Failure::new(
                 Class::General,

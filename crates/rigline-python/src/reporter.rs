@@ -61,10 +61,19 @@ impl Reporter {
     }
 
     pub fn mask_secrets(&self, variables: &[(String, String)]) {
-        let recorded = variables.iter().filter(|_| self.sources.is_some());
-        for (_, value) in recorded.filter(|(name, _)| Name::new(name).is_secret()) {
+        for (_, value) in (variables.iter()).filter(|(name, _)| Name::new(name).is_secret()) {
             self.journal.mask(value);
         }
+    }
+
+    /// An exception's notes end up in logs, unlike its fields.
+    pub fn mask_notes(&self, error: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Some(notes) = error.getattr_opt("__notes__")? else {
+            return Ok(());
+        };
+        let notes: Vec<String> = notes.extract()?;
+        let masked = Vec::from_iter(notes.iter().map(|note| self.journal.redact(note)));
+        error.setattr("__notes__", masked)
     }
 
     /// For work that the engine writes to the journal itself.
@@ -87,7 +96,10 @@ impl Reporter {
                 reporter.journal.evidence(|| Evidence::CallError(problem));
             })
         })?;
-        result.map_err(|failure| failure.raise(py, &self.subject, operation))
+        result.or_else(|failure| {
+            let error = failure.raise(py, &self.subject, operation);
+            self.mask_notes(error.value(py)).and(Err(error))
+        })
     }
 
     /// For work that it does not.

@@ -14,6 +14,7 @@ pub struct ToolCall(steps::ToolCall);
 pub fn call(function: &Py<PyAny>, call: &steps::ToolCall) -> ToolResult {
     let called = Python::try_attach(|py| {
         let result = function.bind(py).call1((ToolCall(call.clone()),));
+        let result = result.and_then(awaited);
         let value = result.and_then(|it| (!it.is_none()).then(|| from_python(&it)).transpose());
         value.map_err(|error| error.to_string())
     });
@@ -70,6 +71,17 @@ impl ToolCall {
     ) -> PyResult<T> {
         let answer = py.detach(|| question(&self.0));
         answer.map_err(|error| Failure::new(Class::General, error).raise(py, "", ""))
+    }
+}
+
+/// An `async def` has done nothing yet. The call's thread is its own, and has no event loop.
+fn awaited(result: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    match result.hasattr("__await__")? {
+        true => result
+            .py()
+            .import("asyncio")?
+            .call_method1("run", (result,)),
+        false => Ok(result),
     }
 }
 
