@@ -57,9 +57,10 @@ impl<'a> CommandLine<'a> {
         // A reset ends this process, because a fork has no kernel to boot again.
         self.option("-action", "reboot=shutdown");
         let board = escaped(&hardware.board);
+        let smm = if hardware.has_smm { "auto" } else { "off" };
         self.option(
             "-machine",
-            board + ",memory-backend=ram,smm=off,usb=off,vmport=off",
+            format!("{board},memory-backend=ram,smm={smm},usb=off,vmport=off"),
         );
         if hardware.serial_firmware {
             self.option("-machine", "graphics=off");
@@ -247,6 +248,7 @@ mod tests {
             ports: vec!["rigline.agent".into()],
             drives: Vec::new(),
             cards: Vec::new(),
+            has_smm: false,
             serial_firmware: false,
             oem_strings: Vec::new(),
             extra: Vec::new(),

@@ -25,6 +25,9 @@ pub struct Hardware {
     pub drives: Vec<Drive>,
     /// Network cards.
     pub cards: Vec<Card>,
+    /// Whether the firmware may use System Management Mode. A fork is quicker without, but SeaBIOS
+    /// then hangs GRUB on a q35 board that has USB.
+    pub has_smm: bool,
     /// Whether the firmware writes to the serial port, as it does when there is no screen.
     pub serial_firmware: bool,
     /// SMBIOS OEM strings.

@@ -268,6 +268,7 @@ fn hardware(
         ports,
         drives: media.drives.iter().map(|medium| medium.drive).collect(),
         cards: nics.iter().map(card).collect(),
+        has_smm: spec.boots_from_firmware() || spec.has_display(),
         serial_firmware: spec.boots_from_firmware()
             && !spec.has_display()
             && !devices.agent_on_serial,
