@@ -155,21 +155,38 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>, ScriptError> {
     if path.is_file() && Kind::of_file(path).is_none() {
         return Err(ScriptError::UnknownKind(path.to_owned()));
     }
-    let mut roots = vec![path.to_owned()];
-    if !path.exists() {
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
-        let matches = glob::glob_with(&path.to_string_lossy(), options);
-        roots = matches.into_iter().flatten().flatten().collect();
+    let files = match path.exists() {
+        true => crate::files_below(path)?,
+        false => matching(path)?,
+    };
+    let is_script = |file: &PathBuf| Kind::of_file(file).is_some();
+    Ok(files.into_iter().filter(is_script).collect())
+}
+
+/// The files that a glob matches, or that lie below a folder that it matches.
+fn matching(glob: &Path) -> Result<Vec<PathBuf>, ScriptError> {
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        require_literal_separator: true,
+        ..glob::MatchOptions::new()
+    };
+    let plain =
+        |path: &Path| PathBuf::from_iter(path.components().filter(|it| *it != Component::CurDir));
+    let Ok(whole) = glob::Pattern::new(&plain(glob).to_string_lossy()) else {
+        return Ok(Vec::new());
+    };
+    // `**` is left to our own walk, since the library's would follow a link to its parent for ever.
+    let parts = glob
+        .components()
+        .take_while(|part| part.as_os_str() != "**");
+    let start = Path::new(".").join(PathBuf::from_iter(parts));
+    let roots = glob::glob_with(&start.to_string_lossy(), options);
+    let mut files = Vec::new();
+    for root in roots.into_iter().flatten().flatten() {
+        files.extend(crate::files_below(&root)?);
     }
-    let mut scripts = Vec::new();
-    for root in roots {
-        let files = crate::files_below(&root)?.into_iter();
-        scripts.extend(files.filter(|file| Kind::of_file(file).is_some()));
-    }
-    Ok(scripts)
+    files.retain(|file| (plain(file).ancestors()).any(|it| whole.matches_path_with(it, options)));
+    Ok(files)
 }
 
 /// The scripts that are used by a lab file, or by a script that `counts` and that nothing uses.

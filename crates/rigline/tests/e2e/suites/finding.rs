@@ -33,10 +33,13 @@ fn what_serves_a_test_is_not_one() {
         ("shared.wscript", "fn main() {}"),
         ("typed", "SCRIPT sh\necho a\n"),
     ]);
+    sandbox.sh("ln -s . lab/loop; ln -s . lab/again").exits(0);
     let all = "a.rig\nB.visc\nc.ws::test_b\nc.ws::test_a\nlab/whole.ws\ntyped\n";
     for (words, expected) in [
         (".", all),
         ("**/* ./a.rig", all),
+        ("./l*/**/w*.ws", "lab/whole.ws\n"),
+        ("../work/**/*.visc", "../work/B.visc\n"),
         ("a.rig parts/check.rig", "a.rig\n"),
         ("parts/check.rig", "parts/check.rig\n"),
         ("?.visc c.ws::test_a", "B.visc\nc.ws::test_a\n"),
