@@ -1,6 +1,6 @@
 //! Starts programs, and follows each to its end. The server's loop does the reaping.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -52,11 +52,9 @@ impl Child {
         connect: impl FnOnce(&mut Command) -> io::Result<()>,
     ) -> Result<Self, Failure> {
         let mut command = match program.argv.split_first() {
+            Some((name, arguments)) if name.is_empty() => command(&shell(program), arguments),
             Some((name, arguments)) => command(name, arguments),
-            None => command(
-                &std::env::var_os("SHELL").unwrap_or("/bin/sh".into()),
-                &["-l"],
-            ),
+            None => command(&shell(program), &["-l"]),
         };
         if let Some(folder) = program.cwd.as_deref().map(Path::new) {
             if !folder.is_dir() {
@@ -112,6 +110,12 @@ impl Child {
             let _ = kill_process_group(self.pid, Signal::KILL);
         }
     }
+}
+
+fn shell(program: &Program) -> OsString {
+    let own = program.env.iter().rfind(|(name, _)| name == "SHELL");
+    let named = (own.map(|(_, shell)| shell.clone())).or_else(|| std::env::var_os("SHELL"));
+    named.unwrap_or("/bin/sh".into())
 }
 
 fn command(name: &OsStr, arguments: &[impl AsRef<OsStr>]) -> Command {

@@ -13,9 +13,6 @@ pub const OUTPUT_LIMIT: usize = 256 * 1024 * 1024;
 
 const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 
-/// Only the machine knows its user's shell.
-const THROUGH_LOGIN_SHELL: &str = r#"exec "${SHELL:-/bin/sh}" -lc "$@""#;
-
 /// The words that only a shell can run.
 const SHELL_BUILTINS: &str =
     "! . : alias cd command eval exec exit export read set trap type ulimit umask unset wait";
@@ -25,8 +22,7 @@ const SHELL_BUILTINS: &str =
 pub struct Command {
     pub(crate) program: Program,
     pub(crate) stdin: Option<Vec<u8>>,
-    /// What its author wrote, if that has been wrapped since.
-    written: Option<String>,
+    login_script: Option<OsString>,
 }
 
 impl Command {
@@ -41,18 +37,19 @@ impl Command {
     }
 
     /// Runs `script` through `$SHELL -lc`, which loads the user's profile. `variables` are set after
-    /// that, since a profile would replace such as `PATH`.
+    /// that, since a profile would replace such as `PATH`. Another's agent uses its plain shell.
     pub fn login(script: &str, variables: &[(String, String)]) -> Self {
         let exports = match variables {
             // A script that starts with a dash would be taken for an option.
             [] => " ",
             _ => r#"export "$@"; set --; "#,
         };
-        let command = Self::shell(THROUGH_LOGIN_SHELL)
-            .args(["sh", &[exports, script].concat(), "sh"])
-            .args((variables.iter()).map(|(name, value)| format!("{name}={value}")));
-        let written = Some(script.to_owned());
-        Self { written, ..command }
+        let mut command = Self::new("").args(["-lc", &[exports, script].concat(), "sh"]);
+        for (name, value) in variables {
+            command = command.arg(format!("{name}={value}")).env(name, value);
+        }
+        command.login_script = Some(script.into());
+        command
     }
 
     /// Runs the agent's own program. In a child of the agent that has yet to replace itself, that
@@ -109,11 +106,11 @@ impl Command {
         self
     }
 
-    /// The script, if this came from [`Command::shell`].
+    /// The script, if this came from [`Command::shell`] or [`Command::login`].
     pub(crate) fn script(&self) -> Option<&OsString> {
         match self.program.argv.as_slice() {
             [shell, flag, script] if [shell, flag] == SHELL => Some(script),
-            _ => None,
+            _ => self.login_script.as_ref(),
         }
     }
 }
@@ -121,9 +118,6 @@ impl Command {
 /// The command as its author wrote it.
 impl fmt::Display for Command {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(written) = &self.written {
-            return written.fmt(formatter);
-        }
         match self.script() {
             Some(script) => script.display().fmt(formatter),
             None => self

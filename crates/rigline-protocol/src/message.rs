@@ -127,7 +127,8 @@ pub enum Power {
 /// A program to run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
-    /// The program and its arguments. Empty means the user's login shell.
+    /// The program and its arguments. An empty name means the user's shell, and no name at all a
+    /// login to it.
     pub argv: Vec<OsString>,
     /// Variables to set on top of the agent's own.
     pub env: Vec<(OsString, OsString)>,

@@ -81,9 +81,14 @@ fn imports(bench: &Bench, table: &mut Table) {
         let mut python = bench.command(bench.store.join("venv/bin/python"));
         process::seconds(python.args(["-c", statement]))
     };
-    for [ours, theirs] in [
-        ["import rigline", "import pydantic"],
-        ["from rigline import VM", "from pydantic import BaseModel"],
+    let one_model = "import pydantic; pydantic.create_model('Model', field=(int, 0))";
+    for [ours, theirs, name] in [
+        ["import rigline", "import pydantic", "`import pydantic`"],
+        [
+            "from rigline import VM",
+            one_model,
+            "Pydantic with one model",
+        ],
     ] {
         let [mut own, mut other] = Series::several(Unit::Seconds);
         for _ in 0..4 * ROUNDS {
@@ -91,7 +96,6 @@ fn imports(bench: &Bench, table: &mut Table) {
             other.sample(|| seconds(theirs));
         }
         let row = table.row(format!("`{ours}`"), &own);
-        row.against(format!("`{theirs}`"), &other)
-            .target(Adds(0.03));
+        row.against(name, &other).target(Adds(0.03));
     }
 }
