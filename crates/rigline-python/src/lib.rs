@@ -1,6 +1,6 @@
 //! The engine as the module `rigline._native`. The package in `python/` gives it its public shape.
 //!
-//! Every call that can block goes through [`wait::wait`], which releases the GIL and answers Ctrl-C.
+//! Every call that can block goes through `wait::wait`, which releases the GIL and answers Ctrl-C.
 
 mod description;
 mod failure;
