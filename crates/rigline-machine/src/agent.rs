@@ -94,7 +94,6 @@ impl Agent {
         }
         let ending = match self {
             Self::Ours(link) if link.is_to_templeos() => {
-                streams.stdin = None;
                 exec::run(link, &temple::adapt(command)?.program, streams, deadline)
             }
             Self::Ours(link) => exec::run(link, &command.program, streams, deadline),

@@ -255,7 +255,8 @@ impl Error {
             ErrorKind::Died(death) => diagnostic.attach("console", &*death.console),
             ErrorKind::NotReady { console, .. } => diagnostic.attach("console", console).hint(
                 "No agent answered. A slow guest needs a longer TIMEOUT. An image needs cloud-init, \
-                 systemd 256 or qemu-guest-agent; drive any other with agent=off.",
+                 systemd 256 or qemu-guest-agent. TempleOS needs the agent typed in, and its boot \
+                 menu a key. Drive any other with agent=off.",
             ),
             ErrorKind::Killed { partial, .. } => diagnostic
                 .attach("stdout", String::from_utf8_lossy(&partial.stdout))

@@ -3,6 +3,12 @@
 /// Past this, a dollar sign is taken to have opened no command.
 const LONGEST_COMMAND: usize = 4096;
 
+/// The commands, and then the colours.
+const NAMES: &str = "TX CR SR TB PB CU MK PT CL PL LM RM HD FO ID FG BG FD BD WW HL BK IV UL SX SY \
+                     CM AN LK BT DA CB LS MA MU HX TR SP IB IS SO HC ER \
+                     BLACK BLUE GREEN CYAN RED PURPLE BROWN LTGRAY DKGRAY LTBLUE LTGREEN LTCYAN \
+                     LTRED LTPURPLE YELLOW WHITE";
+
 /// Holds what may be a command, from its dollar sign on.
 #[derive(Default)]
 pub(crate) struct Markup(Vec<u8>);
@@ -10,8 +16,7 @@ pub(crate) struct Markup(Vec<u8>);
 impl Markup {
     /// Adds to `text` what `byte` shows, as far as that is known yet.
     pub fn push(&mut self, byte: u8, text: &mut Vec<u8>) {
-        // A command's name is at least two capitals.
-        let has_name = self.0.len() > 2;
+        let has_name = self.has_name(byte);
         match byte {
             b'$' if self.0.is_empty() => self.0.push(byte),
             b'$' if self.0.len() == 1 => self.finish(text),
@@ -25,6 +30,14 @@ impl Markup {
                 self.push(byte, text);
             }
         }
+    }
+
+    /// Whether what is held, with `next` after it, starts with a whole name.
+    fn has_name(&self, next: u8) -> bool {
+        let held = self.0.get(1..).unwrap_or_default();
+        let length = held.iter().take_while(|it| it.is_ascii_uppercase()).count();
+        b"$,+-".contains(held.get(length).unwrap_or(&next))
+            && (length < held.len() || NAMES.split(' ').any(|name| name.as_bytes() == held))
     }
 
     /// What was held is no command after all.
@@ -71,6 +84,7 @@ mod tests {
             (r#"$TX+CX,"a \"b\" \d\n"$"#, "a \"b\" $\n"),
             (r#"$AN,"",A="x"$$CM,1,2$"#, ""),
             ("$5, $A$RED$ or $US 6", "$5, $A or $US 6"),
+            ("$HOME/bin:$PATH,\n$ID $X", "$HOME/bin:$PATH,\n$ID $X"),
         ] {
             assert_eq!(plain(printed), shown);
         }
@@ -79,7 +93,7 @@ mod tests {
     #[test]
     fn a_command_that_never_ends_is_let_through() {
         let (mut markup, mut text) = (Markup::default(), Vec::new());
-        let printed = format!("$AB{}", "c".repeat(2 * LONGEST_COMMAND));
+        let printed = format!("$TX,{}", "c".repeat(2 * LONGEST_COMMAND));
         printed.bytes().for_each(|it| markup.push(it, &mut text));
         assert_eq!(text, printed.as_bytes());
     }
@@ -87,7 +101,7 @@ mod tests {
     proptest! {
         #[test]
         fn escaped_text_survives_between_commands(
-            parts in prop::collection::vec(("[ -~\n$$]{0,20}", "[A-Z]{2,6}(,[0-9]{1,2})?"), 0..8),
+            parts in prop::collection::vec(("[ -~\n$$]{0,20}", "(FG|BK|RED|LTBLUE)(,[0-9]{1,2})?"), 0..8),
         ) {
             let printed = |(text, command): &(String, String)| {
                 format!("{}${command}$", text.replace('$', "$$"))

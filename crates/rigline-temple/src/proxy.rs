@@ -103,13 +103,17 @@ impl Proxy {
 
     fn serve(&mut self, frame: Frame<'_, ToAgent>) {
         let channel = frame.channel;
-        let running = self.running.as_mut().filter(|it| it.channel == channel);
         let request = match frame.payload {
             Payload::Message(request) => request,
             Payload::Credit(credit) => {
+                let running = self.running.as_mut().filter(|it| it.channel == channel);
                 return running.into_iter().for_each(|it| it.window.refill(credit));
             }
-            Payload::Data(..) => return,
+            Payload::Data(..) => {
+                let reason = "TempleOS is sent only the command's text";
+                self.refuse(channel, "give a command input", reason);
+                ToAgent::Close
+            }
         };
         match request {
             // There is no identity to take on, and the guest's clock is its own affair.
@@ -124,7 +128,7 @@ impl Proxy {
                 Err(unfit) => self.refuse(channel, "run the command as HolyC", unfit),
             },
             ToAgent::Kill | ToAgent::Close => {
-                if let Some(running) = running {
+                if let Some(running) = self.running.as_mut().filter(|it| it.channel == channel) {
                     running.is_abandoned |= request == ToAgent::Close;
                     if !std::mem::replace(&mut running.is_killed, true) {
                         self.orders.push(order::KILL);

@@ -27,8 +27,36 @@ pub fn statement(words: &[OsString]) -> Result<Vec<u8>, Unfit> {
     match text.iter().find(|byte| **byte <= order::POWER_OFF) {
         Some(byte) => Err(Unfit::Control(*byte)),
         None if text.len() > LONGEST => Err(Unfit::TooLong(text.len())),
-        None => Ok(text),
+        None => Ok(unclosed(&text).map_or(text, compile_error)),
     }
+}
+
+/// What is open at the end. The compiler would stop there in silence, having skipped the rest.
+fn unclosed(text: &[u8]) -> Option<&'static str> {
+    let (mut braces, mut comments, mut closer, mut rest) = (0, 0, None, text);
+    while !rest.is_empty() {
+        let mut length = 1;
+        match (closer, rest) {
+            (Some(b'"' | b'\''), [b'\\', _, ..]) => length = 2,
+            (Some(end), [byte, ..]) => closer = closer.filter(|_| *byte != end),
+            (_, [b'/', b'*', ..]) => (comments, length) = (comments + 1, 2),
+            (_, [b'*', b'/', ..]) if comments > 0 => (comments, length) = (comments - 1, 2),
+            _ if comments > 0 => {}
+            (_, [b'/', b'/', ..]) => closer = Some(b'\n'),
+            (_, [quote @ (b'"' | b'\''), ..]) => closer = Some(*quote),
+            (_, [b'{', ..]) => braces += 1,
+            (_, [b'}', ..]) => braces -= 1,
+            _ => {}
+        }
+        rest = &rest[length..];
+    }
+    [(comments, "/*"), (braces, "{")]
+        .into_iter()
+        .find_map(|(count, opener)| (count > 0).then_some(opener))
+}
+
+fn compile_error(opener: &str) -> Vec<u8> {
+    format!(r#""ERROR: A {opener} is never closed.\n";throw('Compiler');"#).into_bytes()
 }
 
 #[cfg(test)]
@@ -45,6 +73,20 @@ mod tests {
         assert_eq!(of(&["I64", "x=1"]).unwrap(), "I64 x=1;");
         assert_eq!(of(&["Dir;\n"]).unwrap(), "Dir;\n");
         assert_eq!(of(&["U0 F()", "{}"]).unwrap(), "U0 F() {}");
+    }
+
+    #[test]
+    fn what_is_left_open_is_a_compile_error() {
+        for (text, open) in [
+            (r#"if(0){"}";"#, Some("{")),
+            ("{ // }", Some("{")),
+            ("a; /* /* */ b;", Some("/*")),
+            (r#""\"{/*", '{'; /* { " */ // {"#, None),
+            ("// \\\n{ 2*/**/3; }", None),
+        ] {
+            assert_eq!(unclosed(text.as_bytes()), open, "{text}");
+        }
+        assert!(of(&["{"]).unwrap().ends_with("throw('Compiler');"));
     }
 
     #[test]

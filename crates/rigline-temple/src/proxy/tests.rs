@@ -89,6 +89,17 @@ fn output_waits_for_a_slow_reader() {
 }
 
 #[test]
+fn input_ends_its_command_with_a_refusal() {
+    let proxy = &mut ready();
+    ask(proxy, 1, &exec("One"));
+    let mut input = Outbox::default();
+    (input.data(1, rigline_protocol::Stream::Main, 4, |_| Ok(4))).unwrap();
+    proxy.hear_host(input.pending()).unwrap();
+    assert_eq!(proxy.orders, b"\x02");
+    assert!(hear(proxy, b"")[0].starts_with("1 cannot give a command input"));
+}
+
+#[test]
 fn power_is_an_order_and_the_rest_is_refused() {
     let proxy = &mut ready();
     assert_eq!(ask(proxy, 1, &ToAgent::Power(Power::Reboot)), b"\x04");

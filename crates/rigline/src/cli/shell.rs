@@ -75,7 +75,9 @@ fn piped(machine: &Machine, streams: Streams<'_>, cancel: &Cancel) -> Result<u8,
 
 fn open(machine: &Machine, size: Size, cancel: &Cancel) -> Result<Arc<Terminal>, Failure> {
     let deadline = cancel.deadline(Engine::BOOT_TIMEOUT);
-    let terminal = match machine.has(Capability::Terminal) {
+    // TempleOS has an agent that only runs commands, and nothing on its console.
+    let is_refused = machine.has(Capability::Exec) && !machine.has(Capability::Files);
+    let terminal = match machine.has(Capability::Terminal) || is_refused {
         true => machine.spawn(&Command::login_shell(), size, &deadline),
         false => machine.console(),
     };
