@@ -14,6 +14,7 @@ mod plan;
 mod power;
 mod run;
 mod screen;
+mod settle;
 mod shares;
 mod snapshot;
 mod spares;

@@ -101,6 +101,7 @@ impl Vm {
                 .progress(format_args!("setting up with {}", last.script().display()));
             last.run(&machine, reads, deadline.cancel())
                 .map_err(ErrorKind::Setup)?;
+            model.settle(deadline.cancel())?;
             engine.journal().progress("building a base: saving");
             model.save(folder, &deadline.cancel().deadline(Duration::MAX))
         };
@@ -149,6 +150,7 @@ impl Vm {
                 // Whatever a first command sets up in the guest, no fork has to.
                 let _ = agent.capture(&Command::shell("true"), deadline);
             }
+            model.settle(deadline.cancel())?;
             journal.progress("building a base: saving");
             model.save(folder, deadline)
         };
